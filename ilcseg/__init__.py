@@ -1,0 +1,1 @@
+"""Semantic segmentation on a CPU with the Integral Linear Classifier."""

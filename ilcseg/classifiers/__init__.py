@@ -1,0 +1,1 @@
+"""From visual words to class scores, and how they are fitted."""

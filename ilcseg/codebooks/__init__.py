@@ -1,0 +1,1 @@
+"""Quantizers, from descriptors to visual words."""

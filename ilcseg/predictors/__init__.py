@@ -1,0 +1,1 @@
+"""The two ways from an image to labels: dense windows, or whole regions."""

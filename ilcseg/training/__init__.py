@@ -1,0 +1,1 @@
+"""How each kind of predictor is learned from a data set."""

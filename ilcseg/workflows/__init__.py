@@ -1,0 +1,1 @@
+"""What combines stages or uses a model."""
