@@ -1,10 +1,11 @@
 """The form in which every layout hands over its images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ilcseg.arrays import Array
+from ilcseg.errors import InputError
 from ilcseg.io.images import read_image, to_8bit
 from ilcseg.io.legend import Legend
 
@@ -33,7 +34,39 @@ class Dataset:
     folds: tuple[tuple[Sample, ...], ...] = ()
     #: The value that is white in the 16-bit training images, if there are any.
     white: int | None = None
+    #: Reads the (H, W) numbers of the regions that the labellers drew, if the set has them.
+    read_regions: Callable[[Sample], Array] | None = None
 
     def read(self, sample: Sample) -> tuple[Array, Array]:
         """The upright (H, W, 3) uint8 image and its labels."""
-        return to_8bit(read_image(sample.image), self.white), self.read_labels(sample)
+        rgb, labels = to_8bit(read_image(sample.image), self.white), self.read_labels(sample)
+        check_fit(sample, rgb.shape[:2], labels.shape)
+        return rgb, labels
+
+
+def check_fit(sample: Sample, image: tuple[int, ...], mask: tuple[int, ...]) -> None:
+    """Refuses a mask whose height and width are not its upright image's."""
+    if image == mask:
+        return
+    fix = "make the mask at the image's size"
+    if image == mask[::-1]:
+        fix = "if masks were drawn before the photos' EXIF turn, set masks_drawn (--masks-drawn)"
+    raise InputError(
+        f"{sample.masks[0]}: its size is {mask[1]}×{mask[0]}, but {sample.image} is "
+        f"{image[1]}×{image[0]}; {fix}"
+    )
+
+
+def locate(root: Path, marker: str, inner: Sequence[str], title: str, download: str) -> Path:
+    """The folder that holds `marker`: `root`, or one of the usual folders within it."""
+    for folder in (root, *(root / name for name in inner)):
+        if (folder / marker).exists():
+            return folder
+    raise InputError(
+        f"{root}: not {title}, as it has no {marker}; pass its folder with --data, "
+        f"or run `ilcseg download {download}`"
+    )
+
+
+def subset_note(count: int, whole: int) -> str:
+    return f" A subset: {count} of the set's {whole} images." if count < whole else ""

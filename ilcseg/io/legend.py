@@ -9,3 +9,22 @@ class Legend:
     #: What each class is in an index mask, both the training masks and the ones written.
     values: tuple[int, ...]
     colours: tuple[tuple[int, int, int], ...]
+
+
+def standard_colour(value: int) -> tuple[int, int, int]:
+    """PASCAL VOC's colour for a value: its bits dealt out to red, green and blue, highest first."""
+    red, green, blue = (
+        sum((value >> (3 * place + channel) & 1) << (7 - place) for place in range(8))
+        for channel in range(3)
+    )
+    return red, green, blue
+
+
+def pack(colour: tuple[int, int, int]) -> int:
+    """A colour as the one number 0xRRGGBB."""
+    return int.from_bytes(bytes(colour))
+
+
+def unpack(code: int) -> tuple[int, int, int]:
+    red, green, blue = code.to_bytes(3)
+    return red, green, blue

@@ -1,0 +1,91 @@
+"""The `data` section: where the images lie, how their masks are read, and how they are split."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ilcseg.config.section import Section
+
+#: The largest image that is decoded.
+MAX_PIXELS = 500e6
+HOLDOUT = 0.2
+#: With fewer images than this, `init` chooses cross-validation, in this many folds.
+FEW_IMAGES = 30
+FOLDS = 5
+#: The working sizes that `init` chooses from.
+WORKING_SIZES = (320, 480, 640, 800, 1024)
+
+MaskKind = Literal["index", "colour", "binary", "labelme"]
+Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$"), AfterValidator(str.lower)]
+Value = Annotated[int, Field(ge=0, le=65535)]
+
+
+class Label(Section):
+    """One class of the `folders` layout."""
+
+    name: str = Field(min_length=1)
+    #: Its value in index masks and in the masks written. None: its place in the list.
+    value: Value | None = None
+    #: Its colour in colour masks and in the masks written. None: one is chosen.
+    colour: Colour | None = None
+
+
+class DataConfig(Section):
+    layout: Literal["graz02", "voc2007", "stanford", "make3d", "folders"]
+    #: The data set's folder. The other paths start from it.
+    root: Path | None = None
+    #: For tuning: this share of the training split takes the place of the test split.
+    validation: float | None = Field(None, gt=0, lt=1)
+    #: For stanford and make3d: the classes to keep. The others count as unlabelled.
+    classes: tuple[str, ...] | None = Field(None, min_length=2)
+
+    # The rest is for the layout `folders`.
+    images: Path = Path("images")
+    masks: Path = Path("masks")
+    #: What a mask's name has beyond its image's, such as "_mask" or "mask_".
+    mask_suffix: str = ""
+    mask_prefix: str = ""
+    #: The same for an image's name, such as "_leftImg8bit".
+    image_suffix: str = ""
+    image_prefix: str = ""
+    mask_kind: MaskKind = "index"
+    #: Whether masks fit a photo as a viewer shows it, or as stored, before its EXIF turn.
+    masks_drawn: Literal["upright", "stored"] = "upright"
+    labels: tuple[Label, ...] = ()
+    #: The values or colours that mean "unlabelled".
+    ignore: tuple[Value | Colour, ...] = ()
+    #: Pixels that are transparent, or outside every LabelMe shape, are the first class or ignored.
+    unpainted: Literal["learned", "ignored"] = "learned"
+    #: The value that is white in 16-bit images. None: found from the training images.
+    white: int | None = Field(None, ge=1, le=65535)
+    #: The test images: other folders, or a list of names, or else `folds`, or else `holdout`.
+    test_images: Path | None = None
+    test_masks: Path | None = None
+    train_list: Path | None = None
+    test_list: Path | None = None
+    folds: int | None = Field(None, ge=2)
+    holdout: float = Field(HOLDOUT, ge=0, lt=1)
+    holdout_by: Literal["image", "subfolder"] = "image"
+    #: Images or subfolders that are never held out, because a class depends on them.
+    always_train: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _keys_suit_the_layout(self) -> Self:
+        given = set(self.model_dump(exclude_defaults=True)) - {"layout", "root", "validation"}
+        if "classes" in given and self.layout not in ("stanford", "make3d"):
+            raise ValueError("`classes` is for the layouts stanford and make3d; remove it")
+        if self.layout != "folders" and (extra := given - {"classes"}):
+            raise ValueError(f"`{min(extra)}` is for the layout folders; remove it")
+        if (self.test_images is None) != (self.test_masks is None):
+            raise ValueError("`test_images` and `test_masks` go together; give both")
+        if sum(key in given for key in ("test_images", "test_list", "folds")) > 1:
+            raise ValueError("give only one of `test_images`, `test_list` and `folds`")
+        return self
+
+    def resolved(self, base: Path) -> Self:
+        """With an absolute root, taken from `base`: the folder of the config file."""
+        if self.root is None and self.layout != "folders":
+            return self
+        root = (base / (self.root or Path()).expanduser()).resolve()
+        return self.model_copy(update={"root": root})

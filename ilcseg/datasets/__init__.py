@@ -1,0 +1,52 @@
+"""One module for each layout on disk. Each has `load(config, root) -> Dataset`."""
+
+from dataclasses import replace
+from importlib import import_module
+
+from ilcseg.config.data import DataConfig
+from ilcseg.datasets.dataset import Dataset, Sample
+from ilcseg.datasets.splits import spread
+from ilcseg.errors import InputError
+
+__all__ = ["Dataset", "Sample", "open_dataset"]
+
+
+def open_dataset(config: DataConfig) -> Dataset:
+    """Lists a data set's samples and checks that their files exist. It decodes none of them."""
+    if config.root is None:
+        raise InputError("data.root: no data folder is given; pass --data DIR")
+    if not config.root.exists():
+        raise InputError(f"{config.root}: no such folder; pass the data's folder with --data DIR")
+    layout = import_module(f"ilcseg.datasets.{config.layout}")
+    dataset: Dataset = layout.load(config, config.root)
+    _check_files(dataset, config)
+    return _for_tuning(dataset, config.validation) if config.validation else dataset
+
+
+def _check_files(dataset: Dataset, config: DataConfig) -> None:
+    if not dataset.train or not (dataset.test or dataset.folds):
+        split = "test" if dataset.train else "training"
+        raise InputError(f"{config.root}: the {split} split has no images; check the folder")
+    samples = dataset.train + dataset.test
+    missing = [path for s in samples for path in (s.image, *s.masks) if not path.is_file()]
+    if missing:
+        more = f", like {len(missing) - 1} more" if len(missing) > 1 else ""
+        raise InputError(f"{missing[0]}: is missing{more}; copy or unpack the data again")
+
+
+def _for_tuning(dataset: Dataset, share: float) -> Dataset:
+    """Tests on a part of the training split, taken evenly from the images of each class."""
+    held: set[Sample] = set()
+    for marks in {sample.marks for sample in dataset.train}:
+        held.update(spread([sample for sample in dataset.train if sample.marks == marks], share))
+    train = tuple(sample for sample in dataset.train if sample not in held)
+    test = tuple(sample for sample in dataset.train if sample in held)
+    if not test:
+        raise InputError("data.validation: too few training images to hold any out; remove it")
+    note = (
+        f" Validation run: trained on {len(train)} of the training images and scored on the "
+        f"other {len(test)}, not on the test split."
+    )
+    return replace(
+        dataset, train=train, test=test, folds=(), description=dataset.description + note
+    )

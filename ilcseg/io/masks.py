@@ -1,0 +1,146 @@
+"""Reads mask files as they are stored, and writes labels as masks and overlays."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ilcseg.arrays import VOID, Array
+from ilcseg.errors import InputError
+from ilcseg.io.images import opened, pending_turn, upright, whole_numbers
+from ilcseg.io.legend import Legend, pack, standard_colour
+
+#: In place of a value or colour, where a mask is transparent.
+UNPAINTED = -1
+#: Multiplies a grey level into its packed colour.
+GREY = 0x010101
+
+
+@dataclass(frozen=True)
+class Mask:
+    """A mask's pixels, before anyone has decided what they mean."""
+
+    #: (H, W) int32: grey levels, palette indices or colours as 0xRRGGBB, or else UNPAINTED.
+    codes: Array
+    is_colour: bool = False
+    #: The packed colour of each index, if the file has a palette.
+    palette: Array | None = None
+    #: Whether compression has altered the values.
+    lossy: bool = False
+
+    def colours(self) -> Array:
+        """Each pixel as a viewer shows it: 0xRRGGBB, or UNPAINTED."""
+        if self.is_colour:
+            return self.codes
+        shown = self.codes * GREY if self.palette is None else self.palette[self.codes]
+        return np.where(self.codes == UNPAINTED, UNPAINTED, shown)
+
+    def brightness(self) -> Array:
+        """Each pixel's grey level, or its brightest channel. Unpainted pixels are 0."""
+        if not self.is_colour and self.palette is None:
+            return np.maximum(self.codes, 0)
+        channels = np.maximum(self.colours(), 0)[..., None].view(np.uint8)
+        return np.asarray(np.maximum.reduce([channels[..., place] for place in range(3)]))
+
+
+def read_mask(path: Path) -> Mask:
+    """Grey that was saved as RGB reads as grey."""
+    with opened(path) as image:
+        turn, lossy = pending_turn(image), image.format in ("JPEG", "MPO")
+        if image.mode == "P":
+            indices = np.asarray(image, np.int32)
+            palette = np.zeros(256, np.int32)
+            stored = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+            palette[: len(stored)] = _packed(stored)
+            return Mask(upright(indices, turn), palette=palette)
+        if image.mode[0] in "IF":
+            return Mask(upright(whole_numbers(image, path).astype(np.int32), turn))
+        if image.mode in ("1", "L"):
+            return Mask(upright(np.asarray(image.convert("L"), np.int32), turn), lossy=lossy)
+        rgba = upright(np.asarray(image.convert("RGBA")), turn)
+    codes, painted = _packed(rgba), rgba[..., 3] > 0
+    grey = codes & 0xFF
+    is_colour = bool(((grey * GREY != codes) & painted).any())
+    codes = np.where(painted, codes if is_colour else grey, UNPAINTED)
+    return Mask(codes, is_colour, lossy=lossy)
+
+
+def _packed(rgb: Array) -> Array:
+    red, green, blue = (rgb[..., channel].astype(np.int32) for channel in range(3))
+    return red << 16 | green << 8 | blue
+
+
+def look_up(codes: Array, classes: Mapping[int, int], other: int = VOID) -> Array:
+    """The int16 class of each value or colour, and `other` for those that are not listed."""
+    # The last entry is for UNPAINTED. Zeroed pages cost nothing until they are touched, so a
+    # table of all 16 million colours is cheap as long as zero stands for `other`.
+    table = np.zeros(max(int(codes.max()), *classes, 0) + 2, np.int16)
+    table[list(classes)] = [label - other for label in classes.values()]
+    return np.asarray(table[codes] + np.int16(other))
+
+
+def read_labels_like(path: Path, legend: Legend) -> Array:
+    """(H, W) int16 classes from a mask in the legend's values or colours. All else is VOID.
+
+    An editor may save a mask as RGB or with its palette in a new order, so colours come first:
+    values are used where they explain more of the pixels.
+    """
+    mask = read_mask(path)
+    if mask.lossy:
+        raise InputError(f"{path}: JPEG alters a mask's values; save it as PNG")
+    by_colour = look_up(mask.colours(), {pack(c): k for k, c in enumerate(legend.colours)})
+    if mask.is_colour:
+        return by_colour
+    by_value = look_up(mask.codes, {value: k for k, value in enumerate(legend.values)})
+    if mask.palette is not None and all(
+        value < 256 and mask.palette[value] == pack(colour)
+        for value, colour in zip(legend.values, legend.colours, strict=True)
+    ):
+        return by_value
+    reordered = mask.palette is not None and len(np.unique(by_colour[by_colour != VOID])) > 1
+    explained = np.count_nonzero(by_colour != VOID) >= np.count_nonzero(by_value != VOID)
+    return by_colour if reordered or explained else by_value
+
+
+def write_mask(path: Path | BinaryIO, labels: Array, legend: Legend) -> None:
+    """Writes (H, W) class indices as a PNG of the legend's values, in its colours.
+
+    A palette has 256 entries, so greater values go into 16-bit grey.
+    """
+    if max(legend.values) > 255:
+        image = Image.fromarray(np.array(legend.values, np.uint16)[labels])
+    else:
+        values, palette = _tables(legend)
+        image = Image.fromarray(cv2.LUT(labels.astype(np.uint8, copy=False), values))
+        image.putpalette(palette)
+    # Masks are long runs, for which run-length coding is both the fastest and nearly the smallest.
+    image.save(path, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+
+
+@cache
+def _tables(legend: Legend) -> tuple[Array, bytes]:
+    """Each class's value, and each value's colour."""
+    values = np.zeros(256, np.uint8)
+    values[: len(legend.values)] = legend.values
+    palette = np.array([standard_colour(value) for value in range(256)], np.uint8)
+    palette[list(legend.values)] = legend.colours
+    return values, palette.tobytes()
+
+
+def overlay(rgb: Array, labels: Array, legend: Legend) -> Array:
+    """The uint8 image tinted with its classes' colours, with their outlines drawn in full.
+
+    VOID pixels keep their own colour.
+    """
+    colours = np.array([*legend.colours, (0, 0, 0)], np.uint8).take(labels, axis=0)
+    tinted = cv2.addWeighted(rgb, 0.5, colours, 0.5, 0)
+    outline = cv2.morphologyEx(labels.astype(np.int16), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    cv2.copyTo(colours, (outline != 0).view(np.uint8), tinted)
+    cv2.copyTo(rgb, (labels == VOID).view(np.uint8), tinted)
+    return tinted
