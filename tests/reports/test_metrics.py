@@ -76,9 +76,8 @@ def test_curves_equal_scikit_learns_however_the_scores_crowd(sharpness, offset):
         crossing = np.argmin(np.abs(precision - recall) + (recall == 0))
         assert metrics.precision_at_eer[k] == pytest.approx(precision[crossing], abs=0.003)
         ours, at = precision_recall(metrics.tally.histograms[k])
-        assert np.diff(at, prepend=0) @ ours == pytest.approx(
-            reference.average_precision_score(truth == k, probabilities[:, k]), abs=0.012
-        )
+        assert len(ours) > 50
+        assert set(zip(ours, at, strict=True)) <= set(zip(precision, recall, strict=True))
 
 
 def test_tied_scores_give_the_precision_of_chance():
