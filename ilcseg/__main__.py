@@ -1,0 +1,3 @@
+from ilcseg.cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""The command line's root: how it starts, logs and ends."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ilcseg.errors import InputError
+
+app = typer.Typer(
+    name="ilcseg",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ilcseg {version('ilcseg')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Semantic segmentation on a CPU.
+
+    Try `ilcseg demo`. For your own images: `init`, then `run`, then `segment`.
+    """
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        return prefix + record.getMessage()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 when done, 1 if some inputs failed, and 2 for wrong usage or input."""
+    # Read when numpy, scipy and OpenCV load. It spares each of them starting a pool of threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log = logging.getLogger("ilcseg")
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="ilcseg")
+    except InputError as error:
+        log.error("%s", error)
+        sys.exit(2)
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

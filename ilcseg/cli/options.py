@@ -1,0 +1,70 @@
+"""The arguments and options that commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ilcseg.stages.workspace import Workspace
+
+ConfigArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="CONFIG", help="A YAML file, or the name of a shipped config, such as graz02."
+    ),
+]
+Data = Annotated[
+    Path | None,
+    typer.Option("--data", metavar="DIR", help="The data's folder, in place of the config's."),
+]
+Workdir = Annotated[
+    Path | None,
+    typer.Option(
+        "--workdir",
+        metavar="DIR",
+        help="Where the model, results and caches go.  [default: work/<name of the config>]",
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a config value, as in seed=1. Repeatable."
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Cores to use.  [default: all]"),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="A Dask scheduler, whose workers see the same files at the same paths.",
+    ),
+]
+
+
+@contextmanager
+def open_workspace(
+    config: str | Path,
+    data: Path | None = None,
+    workdir: Path | None = None,
+    overrides: list[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator["Workspace"]:
+    from ilcseg.config import load_config
+
+    # Before the heavy imports, so that a typing mistake is reported at once.
+    settings = load_config(config, overrides or (), data)
+
+    from ilcseg.executor import Executor
+    from ilcseg.stages.workspace import Workspace
+
+    folder = workdir.expanduser() if workdir else Path("work", Path(config).stem)
+    with Executor(jobs, scheduler) as executor:
+        yield Workspace(settings, folder, executor)

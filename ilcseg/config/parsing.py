@@ -1,0 +1,93 @@
+"""YAML to nested dicts, lists and text.
+
+YAML's guesses at types are left out: they make `no` false, `007` seven and `1e-3` text. The schema
+knows each key's type, and converts the text itself.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ilcseg.config.messages import Key, dotted
+from ilcseg.errors import InputError
+
+_MAX_CHARACTERS = 2_000_000
+_MAX_VALUES = 200_000
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def parse_file(path: Path) -> tuple[dict[str, Any], dict[Key, str]]:
+    """The file's values, and each key's place in words."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; give a YAML config, saved as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; give a YAML config") from None
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(f"{path} is over a config's limit of 2 million characters")
+    places: dict[Key, str] = {(): str(path)}
+    # YAML refuses a tab even where nobody can see it, at the end of a line.
+    values = _parse("\n".join(line.rstrip() for line in text.split("\n")), places, numbered=True)
+    if not isinstance(values, dict):
+        raise InputError(f"{path} is not a config: it needs lines of `key: value`, such as `data:`")
+    return values, places
+
+
+def parse_override(override: str) -> tuple[str, Any]:
+    """The dotted key and the value in `a.b=value`."""
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not (key and equals):
+        raise InputError(f"--set {override}: write KEY=VALUE, as in --set codebook.kind=erf")
+    # Anything else is taken whole, since paths and colours can hold YAML's punctuation.
+    if text in _NULLS or text.startswith(("[", "{", "'", '"')):
+        return key, _parse(text, {(): f"--set {key}"}, numbered=False)
+    return key, text
+
+
+def _parse(text: str, places: dict[Key, str], numbered: bool) -> Any:
+    def place(line: int) -> str:
+        return f"{places[()]}, line {line + 1}" if numbered else places[()]
+
+    def convert(node: yaml.Node, key: Key) -> Any:
+        if len(places) > _MAX_VALUES:
+            raise InputError(f"{places[()]} is over a config's limit of {_MAX_VALUES} values")
+        if isinstance(node, yaml.ScalarNode):
+            return None if not node.style and node.value in _NULLS else node.value
+        if isinstance(node, yaml.SequenceNode):
+            for index, item in enumerate(node.value):
+                places[*key, index] = place(item.start_mark.line)
+            return [convert(item, (*key, index)) for index, item in enumerate(node.value)]
+        values = {}
+        for name_node, value_node in node.value:
+            name, here = name_node.value, place(name_node.start_mark.line)
+            if not isinstance(name, str):
+                raise InputError(f"{here}: a key must be a name; put text with {{ or [ in quotes")
+            if name in values:
+                raise InputError(f"{here}: `{dotted((*key, name))}` is repeated; keep one of them")
+            places[*key, name] = here
+            values[name] = convert(value_node, (*key, name))
+        return values
+
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+        return None if root is None else convert(root, ())
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        here = place(mark.line) if mark else places[()]
+        raise InputError(f"{here}: not valid YAML: {_explain(error)}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{places[()]} holds control characters; save it as UTF-8 text") from None
+    except RecursionError:
+        raise InputError(f"{places[()]} is nested without end; remove the alias") from None
+
+
+def _explain(error: yaml.MarkedYAMLError) -> str:
+    problem = " ".join(filter(None, (error.context, error.problem)))
+    if "'\\t'" in problem:
+        return "it has a tab; use spaces"
+    if "double-quoted" in problem and "escape" in problem:
+        return "a backslash is special within double quotes; use single quotes"
+    return f"{problem}; check the indentation, brackets, quotes and the space after each colon"

@@ -1,0 +1,189 @@
+"""A config's work folder: where its artifacts lie, and whether they are up to date."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ilcseg.arrays import Arrays
+from ilcseg.config import Config
+from ilcseg.datasets import open_dataset
+from ilcseg.datasets.dataset import Dataset
+from ilcseg.executor import Executor
+from ilcseg.io.artifacts import (
+    Artifact,
+    Header,
+    UnreadableArtifact,
+    read_artifact,
+    read_header,
+    write_artifact,
+)
+from ilcseg.io.atomic import writing
+from ilcseg.io.locks import lock_folder
+from ilcseg.model import Model, class_meta, from_artifact
+from ilcseg.stages.fingerprints import ALGORITHM_VERSIONS, digest, samples_digest, settings
+from ilcseg.training.fit import uses_cascade
+from ilcseg.training.protocol import Job
+
+log = logging.getLogger("ilcseg")
+
+
+class Workspace:
+    """Results lie in `folder`. Caches lie in `cache`, which several workspaces can share."""
+
+    def __init__(
+        self, config: Config, folder: Path, executor: Executor, cache: Path | None = None
+    ) -> None:
+        self.config = config
+        self.folder = folder
+        self.cache = cache or folder
+        self.executor = executor
+        #: The stage that finishes the model.
+        self.last_stage = "cascade" if uses_cascade(config) else "train"
+        #: What each kind is made from. The last one depends on the others.
+        self.inputs: dict[str, tuple[str, ...]] = {
+            "extract": (),
+            "codebook": ("extract",),
+            "train": ("extract", "codebook"),
+            "cascade": ("extract", "codebook", "train"),
+            "model": (self.last_stage,),
+            "segment": ("model",),
+        }
+        self._held: dict[str, Artifact] = {}
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return open_dataset(self.config.data)
+
+    @property
+    def job(self) -> Job[Any]:
+        return Job(self.config, self.dataset, self.executor)
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Hold it while writing, so that the folder's results all come from one run."""
+        self.fingerprint("extract")  # Missing data is found before any folder is made.
+        return lock_folder(self.folder)
+
+    def path(self, kind: str) -> Path:
+        if kind in ("model", "segment"):
+            return self.folder / f"{kind}.h5"
+        variants = self.config.variants[: len(self.inputs[kind]) + 1]
+        return self.cache / f"{'-'.join((kind, *variants))}.h5"
+
+    def fingerprint(self, kind: str) -> str:
+        parts: list[object] = [self.fingerprint(earlier) for earlier in self.inputs[kind][-1:]]
+        if kind == "extract":
+            parts.append(self._training_data)
+        if kind == "segment":
+            parts.append(self._test_data)
+        return digest(kind, ALGORITHM_VERSIONS[kind], settings(self.config, kind), parts)
+
+    def is_current(self, kind: str) -> bool:
+        """Whether the file's header matches this config and data. `read` checks the arrays too."""
+        try:
+            self._check(kind, read_header(self.path(kind), kind))
+        except UnreadableArtifact:
+            return False
+        return True
+
+    def holds(self, kind: str) -> bool:
+        """Whether this workspace has just read or written the artifact."""
+        return kind in self._held
+
+    def read(self, kind: str) -> Artifact:
+        """The up-to-date artifact, which then stays in memory until the model is written."""
+        if kind not in self._held:
+            path = self.path(kind)
+            try:
+                self._check(kind, read_header(path, kind))
+                # Again, as another run may have replaced a shared cache in between.
+                self._check(kind, artifact := read_artifact(path, kind))
+            except UnreadableArtifact as error:
+                command = self.last_stage if kind == "model" else kind
+                raise UnreadableArtifact(
+                    error.problem, f"make it with `ilcseg {command}` or `ilcseg run`"
+                ) from error
+            self._held[kind] = artifact
+        return self._held[kind]
+
+    def write(self, kind: str, arrays: Arrays, meta: dict[str, Any] | None = None) -> Path:
+        """Store an artifact. `meta["seconds"]`, if given, is the time that its stage took."""
+        meta = dict(meta or {})
+        held = [self._held[earlier] for earlier in self.inputs[kind] if earlier in self._held]
+        # Each file carries its inputs' times, so that they outlive the caches.
+        meta["stage_seconds"] = dict(held[-1].meta["stage_seconds"]) if held else {}
+        if "seconds" in meta:
+            meta["stage_seconds"][kind] = meta["seconds"]
+        path = self.path(kind)
+        self._held[kind] = write_artifact(
+            path, kind, self.fingerprint(kind), self.config, arrays, meta
+        )
+        return path
+
+    def make(self, kind: str, step: Callable[..., Arrays]) -> Path:
+        """Store `step(job, *inputs)`, a step of training. The last one is also the model."""
+        inputs = [dict(self.read(earlier).arrays) for earlier in self.inputs[kind]]
+        start = time.perf_counter()
+        arrays = step(self.job, *inputs)
+        seconds = time.perf_counter() - start
+        path = self.write(kind, arrays, {"seconds": seconds})
+        log.info("%s: %.1f s", kind, seconds)
+        return self.publish() if kind == self.last_stage else path
+
+    def publish(self) -> Path:
+        """Write model.h5 from the last stage's artifact, keeping any other model of that name."""
+        trained = self.read(self.last_stage)
+        meta = class_meta(self.dataset.legend, self.dataset.white)
+        self._keep_other_model(trained)
+        path = self.write("model", trained.arrays, meta)
+        self._held = {"model": self._held["model"]}
+        return path
+
+    def model(self) -> Model:
+        return from_artifact(self.read("model"), self.path("model"))
+
+    def seconds(self) -> dict[str, float]:
+        """How long each stage took, for the stages that are up to date."""
+        seconds: dict[str, float] = {}
+        for kind in filter(self.is_current, self.inputs):
+            if kind != "cascade" or self.last_stage == "cascade":
+                seconds |= read_header(self.path(kind)).meta["stage_seconds"]
+        return seconds
+
+    @cached_property
+    def _training_data(self) -> str:
+        dataset = self.dataset
+        files = samples_digest(dataset.train, self.executor.threads)
+        return digest(files, class_meta(dataset.legend, dataset.white))
+
+    @cached_property
+    def _test_data(self) -> str:
+        folds = [[sample.name for sample in fold] for fold in self.dataset.folds]
+        return digest(samples_digest(self.dataset.test, self.executor.threads), folds)
+
+    def _check(self, kind: str, header: Header) -> None:
+        if header.fingerprint != self.fingerprint(kind):
+            raise UnreadableArtifact(
+                f"{self.path(kind)} is stale: it is from another config, other data or an "
+                "earlier release",
+                "make it again",
+            )
+
+    def _keep_other_model(self, trained: Artifact) -> None:
+        path = self.path("model")
+        if not path.exists():
+            return
+        with suppress(UnreadableArtifact):
+            if read_header(path, "model").checksums == trained.checksums:
+                return
+        with writing(path):
+            stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(path.stat().st_mtime))
+            kept = self.folder / "earlier-models" / f"model-{stamp}.h5"
+            while kept.exists():
+                kept = kept.with_stem(f"{kept.stem}+")
+            kept.parent.mkdir(exist_ok=True)
+            path.rename(kept)
+        log.warning("%s held another model, which is now %s", path, kept)

@@ -1,0 +1,40 @@
+"""Training from Python."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ilcseg.config import load_config
+from ilcseg.datasets import open_dataset
+from ilcseg.executor import Executor
+from ilcseg.model import Model
+from ilcseg.stages.workspace import Workspace
+from ilcseg.training.fit import fit
+from ilcseg.training.protocol import Job
+from ilcseg.workflows.run import update
+
+
+def train(
+    config: str | PathLike[str] | Mapping[str, Any],
+    *,
+    data: str | PathLike[str] | None = None,
+    workdir: str | PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Model:
+    """Train on a config's training split.
+
+    `config` is a YAML file, a shipped config's name, or a dict laid out like such a file.
+    `overrides` has dotted keys, as in `{"codebook.kind": "hkm"}`. With a `workdir`, stages that are
+    up to date there are skipped, and model.h5 is left in it. Without one, nothing is written.
+    """
+    settings = load_config(config, overrides or {}, data)
+    with Executor(jobs, scheduler) as executor:
+        if workdir is None:
+            return fit(Job(settings, open_dataset(settings.data), executor))
+        workspace = Workspace(settings, Path(workdir).expanduser(), executor)
+        with workspace.lock():
+            update(workspace, "model")
+            return workspace.model()
