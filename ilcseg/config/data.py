@@ -1,5 +1,6 @@
 """The `data` section: where the images lie, how their masks are read, and how they are split."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -16,7 +17,7 @@ FOLDS = 5
 #: The working sizes that `init` chooses from.
 WORKING_SIZES = (320, 480, 640, 800, 1024)
 
-MaskKind = Literal["index", "colour", "binary", "labelme"]
+MaskKind = Literal["index", "grey", "colour", "binary", "labelme"]
 Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$"), AfterValidator(str.lower)]
 Value = Annotated[int, Field(ge=0, le=65535)]
 
@@ -49,6 +50,8 @@ class DataConfig(Section):
     #: The same for an image's name, such as "_leftImg8bit".
     image_suffix: str = ""
     image_prefix: str = ""
+    #: Of a palette image, "index" reads the indices and "grey" the grey levels that they show.
+    #: "binary" takes bright pixels as the second class, whatever JPEG or smoothing did to them.
     mask_kind: MaskKind = "index"
     #: Whether masks fit a photo as a viewer shows it, or as stored, before its EXIF turn.
     masks_drawn: Literal["upright", "stored"] = "upright"
@@ -79,9 +82,39 @@ class DataConfig(Section):
             raise ValueError(f"`{min(extra)}` is for the layout folders; remove it")
         if (self.test_images is None) != (self.test_masks is None):
             raise ValueError("`test_images` and `test_masks` go together; give both")
-        if sum(key in given for key in ("test_images", "test_list", "folds")) > 1:
-            raise ValueError("give only one of `test_images`, `test_list` and `folds`")
+        ways = (self.test_images, self.train_list or self.test_list, self.folds)
+        if sum(way is not None for way in ways) + ("holdout" in given) > 1:
+            raise ValueError("give only one of `test_images`, lists, `folds` and `holdout`")
         return self
+
+    @model_validator(mode="after")
+    def _labels_suit_the_masks(self) -> Self:
+        by_colour = self.mask_kind == "colour"
+        colours = [label.colour for label in self.labels]
+        if by_colour and None in colours:
+            raise ValueError("with colour masks, each of `labels` needs a `colour`")
+        if self.mask_kind == "binary" and len(self.labels) > 2:
+            raise ValueError("binary masks have two `labels`: the dark class, then the bright one")
+        if self.mask_kind == "labelme" and self.ignore:
+            raise ValueError("LabelMe has no values to `ignore`; set `unpainted: ignored`")
+        if any(isinstance(code, str) != by_colour for code in self.ignore):
+            raise ValueError('`ignore` takes "#rrggbb" for colour masks, and values for the others')
+        names = [label.name for label in self.labels]
+        for listed in (
+            names,
+            self.values,
+            [*(colours if by_colour else self.values), *self.ignore],
+        ):
+            if twice := [item for item, count in Counter(listed).items() if count > 1]:
+                raise ValueError(f"{twice[0]!r} is given twice in `labels` or `ignore`; keep one")
+        return self
+
+    @property
+    def values(self) -> tuple[int, ...]:
+        """Each label's value."""
+        return tuple(
+            place if label.value is None else label.value for place, label in enumerate(self.labels)
+        )
 
     def resolved(self, base: Path) -> Self:
         """With an absolute root, taken from `base`: the folder of the config file."""

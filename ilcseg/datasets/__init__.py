@@ -12,7 +12,7 @@ __all__ = ["Dataset", "Sample", "open_dataset"]
 
 
 def open_dataset(config: DataConfig) -> Dataset:
-    """Lists a data set's samples and checks that their files exist. It decodes none of them."""
+    """Lists a data set's samples and checks that their files exist."""
     if config.root is None:
         raise InputError("data.root: no data folder is given; pass --data DIR")
     if not config.root.exists():

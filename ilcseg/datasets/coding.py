@@ -11,6 +11,7 @@ from ilcseg.config.data import MaskKind
 from ilcseg.datasets.dataset import Sample
 from ilcseg.errors import InputError
 from ilcseg.io.images import read_header, upright
+from ilcseg.io.labelme import IGNORE, read_labelme
 from ilcseg.io.masks import UNPAINTED, look_up, read_mask
 
 _UNKNOWN = -2
@@ -50,6 +51,27 @@ class MaskReader:
             raise InputError(f"{path}: JPEG alters a mask's values; save it as PNG")
         if self.kind == "colour":
             return mask.colours()
+        if self.kind == "grey" and mask.palette is not None:
+            return mask.brightness()
         if mask.is_colour:
             raise InputError(f"{path}: a colour mask among index masks; save it like the others")
         return mask.codes
+
+
+@dataclass(frozen=True)
+class LabelMeReader:
+    names: tuple[str, ...]
+    #: The class of the pixels outside every shape.
+    unpainted: int
+    turn: bool
+
+    def __call__(self, sample: Sample) -> Array:
+        (path,) = sample.masks
+        header = read_header(sample.image)
+        drawing = read_labelme(path, header.shape)
+        known = {UNPAINTED: self.unpainted}
+        for code, name in enumerate(drawing.names):
+            if name != IGNORE and name not in self.names:
+                raise InputError(f"{path}: unknown label {name!r}; fix it or add it to data.labels")
+            known[code] = VOID if name == IGNORE else self.names.index(name)
+        return upright(look_up(drawing.codes, known), header.orientation if self.turn else 1)

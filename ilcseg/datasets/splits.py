@@ -1,11 +1,23 @@
 """Divides images between training and testing, the same way on every machine."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ilcseg.arrays import Item
+from ilcseg.config.data import DataConfig
+from ilcseg.datasets.dataset import Sample
+from ilcseg.datasets.pairing import composed
 from ilcseg.errors import InputError
 from ilcseg.io.listing import read_list
+
+
+@dataclass(frozen=True)
+class Split:
+    train: tuple[Sample, ...]
+    test: tuple[Sample, ...]
+    description: str
+    folds: tuple[tuple[Sample, ...], ...] = ()
 
 
 def spread(items: Sequence[Item], share: float) -> list[Item]:
@@ -20,3 +32,81 @@ def read_split(train_list: Path, test_list: Path) -> tuple[list[str], list[str]]
     if both := set(train) & set(test):
         raise InputError(f"{test_list}: {min(both)} is in {train_list.name} too; keep it in one")
     return train, test
+
+
+def group_of(sample: Sample, config: DataConfig) -> str:
+    """The name of what is held out as one: the image, or its subfolder."""
+    return sample.name if config.holdout_by == "image" else sample.name.rpartition("/")[0] or "."
+
+
+def split_samples(samples: tuple[Sample, ...], config: DataConfig, root: Path) -> Split:
+    """Splits one folder's samples as the config says."""
+    if config.train_list or config.test_list:
+        return _by_lists(samples, config, root)
+    groups = list(dict.fromkeys(group_of(sample, config) for sample in samples))
+    if config.holdout_by == "subfolder" and len(groups) < 2:
+        raise InputError(f"{root / config.images}: has no two subfolders; hold out by image")
+    unit = "whole subfolders" if config.holdout_by == "subfolder" else "evenly spaced by name"
+
+    def members(chosen: Sequence[str]) -> tuple[Sample, ...]:
+        free = set(chosen).difference(config.always_train)
+        return tuple(sample for sample in samples if group_of(sample, config) in free)
+
+    if config.folds and len(groups) > 1:
+        parts = (members(groups[start :: config.folds]) for start in range(config.folds))
+        if folds := tuple(part for part in parts if part):
+            text = (
+                f"{len(samples)} for training, scored by cross-validation in {len(folds)} folds "
+                f"({unit}); the final model trains on all of them."
+            )
+            return Split(samples, (), text, folds)
+    elif test := members(spread(groups, config.holdout)):
+        train = _without(samples, test)
+        return Split(train, test, f"{len(train)} for training, {len(test)} held out ({unit}).")
+    text = (
+        f"{len(samples)} for training and none held out, so the scores are from the training "
+        "images themselves and overstate the accuracy on new ones."
+    )
+    return Split(samples, samples, text)
+
+
+def _without(samples: Sequence[Sample], others: Sequence[Sample]) -> tuple[Sample, ...]:
+    excluded = set(others)
+    return tuple(sample for sample in samples if sample not in excluded)
+
+
+def _by_lists(samples: tuple[Sample, ...], config: DataConfig, root: Path) -> Split:
+    """With one list, the other split is all the rest."""
+    train, test = (
+        _listed(samples, root / path) if path else ()
+        for path in (config.train_list, config.test_list)
+    )
+    if both := {sample.name for sample in set(train) & set(test)}:
+        raise InputError(f"{config.test_list}: {min(both)} is in both lists; keep it in one")
+    train, test = train or _without(samples, test), test or _without(samples, train)
+    if not train or not test:
+        path = config.train_list or config.test_list
+        raise InputError(f"{path}: lists every image, so the other split is empty; shorten it")
+    return Split(train, test, f"{len(train)} for training and {len(test)} for testing, as listed.")
+
+
+def _listed(samples: tuple[Sample, ...], path: Path) -> tuple[Sample, ...]:
+    """A line is a pair's name or the end of its image's path, with or without the file type."""
+    exact = {sample.name: {sample} for sample in samples}
+    endings: dict[str, set[Sample]] = {}
+    for sample in samples:
+        for image in (sample.image, sample.image.with_suffix("")):
+            parts = composed(image.as_posix()).split("/")
+            for start in range(len(parts)):
+                endings.setdefault("/".join(parts[start:]), set()).add(sample)
+    chosen: set[Sample] = set()
+    for line in read_list(path):
+        name = composed(line).replace("\\", "/").removeprefix("./")
+        matches = exact.get(name) or endings.get(name, set())
+        if len(matches) != 1:
+            fault = "fits several images" if matches else "is no image with a mask"
+            raise InputError(f"{path}: {line!r} {fault}; give one path a line, from images/ down")
+        chosen |= matches
+    if not chosen:
+        raise InputError(f"{path}: names no image; give one a line")
+    return tuple(sample for sample in samples if sample in chosen)

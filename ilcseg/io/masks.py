@@ -64,7 +64,8 @@ def read_mask(path: Path) -> Mask:
         if image.mode in ("1", "L"):
             return Mask(upright(np.asarray(image.convert("L"), np.int32), turn), lossy=lossy)
         rgba = upright(np.asarray(image.convert("RGBA")), turn)
-    codes, painted = _packed(rgba), rgba[..., 3] > 0
+    # Against the layer's own opacity, which is often well below full.
+    codes, painted = _packed(rgba), rgba[..., 3] > rgba[..., 3].max() // 2
     grey = codes & 0xFF
     is_colour = bool(((grey * GREY != codes) & painted).any())
     codes = np.where(painted, codes if is_colour else grey, UNPAINTED)

@@ -1,0 +1,128 @@
+"""Pairs images with masks by relative path and stem."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ilcseg.datasets.dataset import Sample
+from ilcseg.errors import InputError
+from ilcseg.io.images import IMAGE_SUFFIXES
+from ilcseg.io.listing import find_files
+
+#: LabelMe exports each photo to a folder of img.png, label.png and a list with this name.
+LABELME_NAMES = "label_names.txt"
+
+
+@dataclass(frozen=True)
+class Affix:
+    """What the stems on one side have beyond the name of the pair. Letter case is free."""
+
+    prefix: str = ""
+    suffix: str = ""
+
+    def strip(self, name: str) -> str | None:
+        """The pair's name, or None if this name lacks the affix."""
+        folder, slash, stem = name.rpartition("/")
+        start, end = len(self.prefix), len(stem) - len(self.suffix)
+        if start > end or (stem[:start] + stem[end:]).lower() != str(self).lower():
+            return None
+        return (folder + slash + stem[start:end]).rstrip("/")
+
+    def __str__(self) -> str:
+        return self.prefix + self.suffix
+
+
+@dataclass(frozen=True)
+class Files:
+    """The candidates, each with its relative path without the file type."""
+
+    images: dict[Path, str]
+    masks: dict[Path, str]
+    #: How many other files the folders hold.
+    passed_over: int
+
+
+@dataclass(frozen=True)
+class Pairing:
+    samples: tuple[Sample, ...]
+    lone_images: tuple[Path, ...]
+    lone_masks: tuple[Path, ...]
+
+
+def list_files(images: Path, masks: Path, labelme: bool, exclude: Iterable[Path] = ()) -> Files:
+    """Either folder may lie within the other, or both may be the same."""
+    for folder in (images, masks):
+        if not folder.is_dir():
+            raise InputError(f"{folder}: no such folder; give the folders of images and of masks")
+    photos, beside_photos = find_files(images, IMAGE_SUFFIXES, [masks, *exclude])
+    drawn, beside_drawn = find_files(
+        masks, {".json"} if labelme else IMAGE_SUFFIXES, [images, *exclude]
+    )
+    named = _names(photos, images, "img"), _names(drawn, masks, "label")
+    in_images, in_masks = len(photos) + beside_photos, len(drawn) + beside_drawn
+    # An outer folder's count includes the inner one's.
+    nested = images.is_relative_to(masks) or masks.is_relative_to(images)
+    total = max(in_images, in_masks) if nested else in_images + in_masks
+    return Files(*named, total - len({*named[0], *named[1]}))
+
+
+def _names(paths: list[Path], folder: Path, exported: str) -> dict[Path, str]:
+    exports = {
+        parent
+        for parent in {path.parent for path in paths if path.name == "label.png"}
+        if (parent / LABELME_NAMES).is_file()
+    }
+    names = {}
+    for path in paths:
+        relative = path.relative_to(folder)
+        if path.parent not in exports:
+            names[path] = composed(relative.with_suffix("").as_posix())
+        elif path.stem == exported:
+            names[path] = composed(relative.parent.as_posix().removesuffix("_json"))
+    return names
+
+
+def composed(name: str) -> str:
+    """macOS stores é as two characters, and others as one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def by_name(files: Files, image: Affix, mask: Affix) -> tuple[dict[str, list[Path]], ...]:
+    """The images and the masks under their pairs' names."""
+    masks = files.masks
+    if mask == Affix():
+        # In one folder and with the same stems, only the file type can tell them apart.
+        masks = {
+            path: name
+            for path, name in masks.items()
+            if path not in files.images or path.suffix.lower() == ".png"
+        }
+    named_masks = _grouped(masks, mask)
+    taken = {path for paths in named_masks.values() for path in paths}
+    images = {path: name for path, name in files.images.items() if path not in taken}
+    return _grouped(images, image), named_masks
+
+
+def _grouped(names: dict[Path, str], affix: Affix) -> dict[str, list[Path]]:
+    groups: dict[str, list[Path]] = {}
+    for path, name in names.items():
+        if key := affix.strip(name):
+            groups.setdefault(key, []).append(path)
+    return groups
+
+
+def pair(files: Files, image: Affix, mask: Affix) -> Pairing:
+    images, masks = by_name(files, image, mask)
+    samples = []
+    for name in sorted(images.keys() & masks.keys()):
+        for first, *others in (images[name], masks[name]):
+            if others:
+                raise InputError(f"{others[0]}: has the same stem as {first}; keep one of them")
+        samples.append(Sample(name, images[name][0], (masks[name][0],)))
+    paired = {path for sample in samples for path in (sample.image, *sample.masks)}
+    as_masks = {path for paths in masks.values() for path in paths}
+    lone_images = [path for path in files.images if path not in paired and path not in as_masks]
+    placed = paired.union(lone_images)
+    lone_masks = [path for path in files.masks if path not in placed]
+    return Pairing(tuple(samples), tuple(lone_images), tuple(lone_masks))
