@@ -42,7 +42,7 @@ def settings(config: Config, kind: str) -> dict[str, Any]:
         return config.model_dump(mode="json", include=sections)
     if not isinstance(config, DenseConfig):
         sections = sections | {"regions"}
-    # The samples stand for the paths, and for the keys that only split the data.
+    # Paths are left out: the samples that they lead to stand for them.
     reading = {key for key, value in config.data if not isinstance(value, Path | None)}
     data = config.data.model_dump(mode="json", include=reading)
     return config.model_dump(mode="json", include=sections) | {"data": data}
