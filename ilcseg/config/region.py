@@ -10,25 +10,40 @@ from pydantic import Field
 from ilcseg.config.data import DataConfig
 from ilcseg.config.section import Section
 
-#: One confirmed or corrected region counts as this many training regions.
-FEEDBACK_WEIGHT = 50.0
-
 
 class Features(Section):
     #: Larger images are reduced to this many pixels along the longer side.
     working_size: int = Field(320, ge=32, le=2048)
-    #: The mean and variance of red, green and blue.
+    #: SIFT's contrast threshold. At 0, smooth surfaces such as roads have keypoints too.
+    contrast: float = Field(0, ge=0, le=1)
+    #: The mean and variance of red, green and blue. False leaves all colour out of the signature.
     colour: bool = True
+    #: Histograms of gradients, local binary patterns and, with `colour`, Lab values.
+    histograms: bool = True
+    #: The region's height in the image, its area and its extent.
+    position: bool = True
+    #: The colour and histograms of the region's neighbours, and of the whole image.
+    context: bool = True
 
 
 class Codebook(Section):
     words: int = Field(60, ge=2, le=1000)
     #: The m of equation 1. Near 1, each keypoint counts for its nearest word alone.
     fuzziness: float = Field(1.1, gt=1)
+    #: Every region starts with this many imaginary keypoints, spread evenly over the words.
+    smoothing: float = Field(16, ge=1e-6, le=1e6)
 
 
 class Classifier(Section):
     kind: Literal["naive_bayes", "logistic"] = "logistic"
+    #: Take all classes as equally likely beforehand, however rare their training regions are.
+    balanced: bool = True
+    #: Logistic regression's C. Smaller values regularise more.
+    cost: float = Field(1, ge=1e-6, le=1e6)
+    #: Naive Bayes' least variance, as a share of the feature's variance over all classes.
+    variance_floor: float = Field(0.1, ge=0, le=1)
+    #: By default a region given as feedback counts as this share of the training regions.
+    feedback_share: float = Field(0.002, gt=0, le=1)
 
 
 class Regions(Section):
@@ -36,8 +51,8 @@ class Regions(Section):
     scale: float = Field(100, gt=0)
     #: The blur before segmenting, in working pixels.
     sigma: float = Field(0.8, ge=0, le=10)
-    #: The smallest region, in working pixels.
-    min_size: int = Field(200, ge=1)
+    #: The smallest region, as a share of the image.
+    min_area: float = Field(0.004, ge=1e-4, le=0.5)
     #: Learn from the regions of the masks, or from Felzenszwalb's with their majority labels.
     train_on: Literal["labelled", "automatic"] = "automatic"
 
@@ -54,5 +69,5 @@ class RegionConfig(Section):
     @property
     def variants(self) -> tuple[str, str, str]:
         """Short names for the features, codebook and classifier, which name the caches."""
-        features = "sift+colour" if self.features.colour else "sift"
-        return f"{features}+{self.regions.train_on}", "kmeans", self.classifier.kind
+        parts = [name for name, value in self.features if value is True]
+        return "+".join(["sift", *parts, self.regions.train_on]), "kmeans", self.classifier.kind

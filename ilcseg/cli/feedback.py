@@ -1,0 +1,71 @@
+"""The command that updates a model from an operator's marks."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ilcseg.cli.app import app
+from ilcseg.cli.options import Jobs
+
+
+@app.command()
+def feedback(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model of regions.")],
+    image: Annotated[Path, typer.Argument(metavar="IMAGE", help="The image that you mark.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="NEW_MODEL", help="The model to write.")
+    ],
+    points: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[X,Y=CLASS]...",
+            help="The class of the region at a pixel, counted from 0 at the top left.",
+        ),
+    ] = None,
+    mask: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A partial mask in the classes' values or colours. Anything else is unmarked.",
+        ),
+    ] = None,
+    zero: Annotated[
+        Literal["class", "unmarked"] | None,
+        typer.Option(help="What 0 means in the mask, if a class has that value."),
+    ] = None,
+    weight: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Each marked region counts as N training regions.  "
+            "[default: in step with the training set]",
+        ),
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace NEW_MODEL if it exists.")
+    ] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Update a model from regions that you confirm or correct.
+
+    It needs no training images, and MODEL stays as it is.
+    """
+    from ilcseg.executor import Executor
+    from ilcseg.workflows.feedback import feedback as give_feedback
+
+    with Executor(jobs) as executor:
+        result = give_feedback(
+            model,
+            image,
+            output,
+            points or (),
+            mask,
+            zero=zero,
+            weight=weight,
+            overwrite=overwrite,
+            parallel=executor.threads,
+        )
+    print(result.table())
+    print(f"Wrote {output}")

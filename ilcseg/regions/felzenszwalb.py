@@ -1,0 +1,27 @@
+"""Felzenszwalb and Huttenlocher's regions (Bouachir et al., section IV), on a reduced image."""
+
+import cv2
+import numpy as np
+from skimage.segmentation import felzenszwalb
+
+from ilcseg.arrays import Array
+
+
+def reduce_image(rgb: Array, working_size: int) -> Array:
+    """The image, at most `working_size` pixels along its longer side."""
+    factor = working_size / max(rgb.shape[:2])
+    if factor >= 1:
+        return rgb
+    height, width = (max(round(side * factor), 1) for side in rgb.shape[:2])
+    return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def reduced_index(length: int, reduced_length: int) -> Array:
+    """For each pixel along a side of the image, the reduced pixel that holds its centre."""
+    return (2 * np.arange(length) + 1) * reduced_length // (2 * length)
+
+
+def find_regions(rgb: Array, scale: float, sigma: float, min_area: float) -> Array:
+    """(H, W) regions numbered from 0, none smaller than the share `min_area` of the image."""
+    min_size = round(min_area * rgb.shape[0] * rgb.shape[1])
+    return np.asarray(felzenszwalb(rgb, scale=scale, sigma=sigma, min_size=min_size))
