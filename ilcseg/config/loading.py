@@ -1,5 +1,6 @@
 """A config is built in layers: the schema's defaults, the preset, the file, then overrides."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from os import PathLike
@@ -92,19 +93,23 @@ def _validate(values: Mapping[str, Any], places: Mapping[Key, str]) -> Config:
         message = f"`preset` should be one of {', '.join(PRESETS)}, not {preset!r}"
         raise InputError(placed(message, ("preset",), places))
     schema, defaults = PRESETS[preset]
-    # A section whose keys are all commented out reads as None, and changes nothing.
-    empty = {
-        name: {} for name, value in values.items() if value is None and _is_section(schema, name)
-    }
+    merged = _merged(defaults, _as_meant(schema, values) | {"preset": preset})
     try:
-        return schema.model_validate(_merged(defaults, {**values, **empty, "preset": preset}))
+        return schema.model_validate(merged)
     except ValidationError as error:
         raise InputError(describe(error, schema, places)) from None
 
 
-def _is_section(schema: type[Config], name: str) -> bool:
-    field = schema.model_fields.get(name)
-    return field is not None and hasattr(field.annotation, "model_fields")
+def _as_meant(schema: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Two forms that pydantic refuses: a section with all its keys commented out, and 5e5 words."""
+    result = dict(values)
+    for name in values.keys() & schema.model_fields.keys():
+        value, kind = values[name], schema.model_fields[name].annotation
+        if hasattr(kind, "model_fields") and isinstance(value, Mapping | None):
+            result[name] = _as_meant(kind, value or {})
+        elif kind in (int, int | None) and re.fullmatch(r"\d+\.?\d*[eE]\+?\d", str(value)):
+            result[name] = round(float(value), 6)
+    return result
 
 
 def _changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -34,7 +34,9 @@ def describe(error: ValidationError, schema: type[BaseModel], places: Mapping[Ke
         key = key[:-1]
     name, demand = f"`{dotted(key)}`", fault["msg"].replace("Input should", "should")
     given = reprlib.repr(value)
-    if kind == "missing":
+    if kind == "missing" and isinstance(key[-1], int):
+        message = f"`{dotted(key[:-1])}` has too few items; give at least {key[-1] + 1}"
+    elif kind == "missing":
         message = f"{name} is missing; add it"
     elif kind == "value_error":
         message = f"{name}: " * bool(key) + demand.removeprefix("Value error, ")

@@ -4,6 +4,7 @@ YAML's guesses at types are left out: they make `no` false, `007` seven and `1e-
 knows each key's type, and converts the text itself.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ilcseg.errors import InputError
 _MAX_CHARACTERS = 2_000_000
 _MAX_VALUES = 200_000
 _NULLS = ("", "~", "null", "Null", "NULL")
+_COLOUR = re.compile(r" *(#[0-9a-fA-F]{6})\b")
 
 
 def parse_file(path: Path) -> tuple[dict[str, Any], dict[Key, str]]:
@@ -55,7 +57,14 @@ def _parse(text: str, places: dict[Key, str], numbered: bool) -> Any:
         if len(places) > _MAX_VALUES:
             raise InputError(f"{places[()]} is over a config's limit of {_MAX_VALUES} values")
         if isinstance(node, yaml.ScalarNode):
-            return None if not node.style and node.value in _NULLS else node.value
+            if node.style or node.value not in _NULLS:
+                return node.value
+            if not node.value and (colour := _COLOUR.match(text, node.end_mark.index)):
+                raise InputError(
+                    f"{place(node.start_mark.line)}: # starts a comment; "
+                    f'put the colour in quotes: "{colour[1]}"'
+                )
+            return None
         if isinstance(node, yaml.SequenceNode):
             for index, item in enumerate(node.value):
                 places[*key, index] = place(item.start_mark.line)
