@@ -82,7 +82,7 @@ def from_artifact(artifact: Artifact, path: Path) -> Model:
     try:
         legend = _legend(**artifact.meta["legend"])
         model = Model(artifact.config, legend, artifact.meta["white"], artifact.arrays)
-    except (ValueError, KeyError) as error:
+    except (ValueError, LookupError, TypeError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise UnreadableArtifact(
             f"{path} is not a sound model: {reason}", "train it again"

@@ -1,5 +1,7 @@
 """The command line's root: how it starts, logs and ends."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -48,6 +50,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 if some inputs failed, and 2 for wrong usage or input."""
     # Read when numpy, scipy and OpenCV load. It spares each of them starting a pool of threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Spares the last collections, which would walk all of numba's objects just to exit.
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     log = logging.getLogger("ilcseg")

@@ -110,14 +110,14 @@ def read_artifact(path: Path, kind: str | None = None) -> Artifact:
 @contextmanager
 def _open(path: Path) -> Iterator[h5py.File]:
     try:
-        path.open("rb").close()
+        stream = path.open("rb")
     except FileNotFoundError:
         raise UnreadableArtifact(f"{path} does not exist", "check the path") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; give an .h5 file") from None
     try:
-        # Files never change once they have their name, so readers need no lock.
-        with h5py.File(path, "r", locking=False) as file:
+        # Given a Python file, HDF5 takes no lock. None is needed, as files are never changed.
+        with stream, h5py.File(stream, "r") as file:
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise _damaged(path, "it is cut short, altered or not an HDF5 file") from error

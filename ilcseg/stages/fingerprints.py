@@ -54,10 +54,10 @@ def samples_digest(samples: Iterable[Sample], parallel: Parallel) -> str:
 
 
 def _describe(sample: Sample) -> list[object]:
-    return [sample.name, sample.marks, *map(_file_digest, (sample.image, *sample.masks))]
+    return [sample.name, sample.marks, *map(file_digest, (sample.image, *sample.masks))]
 
 
-def _file_digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

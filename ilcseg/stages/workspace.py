@@ -1,9 +1,11 @@
 """A config's work folder: where its artifacts lie, and whether they are up to date."""
 
 import logging
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,10 +23,16 @@ from ilcseg.io.artifacts import (
     read_header,
     write_artifact,
 )
-from ilcseg.io.atomic import writing
+from ilcseg.io.atomic import atomic, remove_partials
 from ilcseg.io.locks import lock_folder
 from ilcseg.model import Model, class_meta, from_artifact
-from ilcseg.stages.fingerprints import ALGORITHM_VERSIONS, digest, samples_digest, settings
+from ilcseg.stages.fingerprints import (
+    ALGORITHM_VERSIONS,
+    digest,
+    file_digest,
+    samples_digest,
+    settings,
+)
 from ilcseg.training.fit import uses_cascade
 from ilcseg.training.protocol import Job
 
@@ -137,7 +145,7 @@ class Workspace:
         """Write model.h5 from the last stage's artifact, keeping any other model of that name."""
         trained = self.read(self.last_stage)
         meta = class_meta(self.dataset.legend, self.dataset.white)
-        self._keep_other_model(trained)
+        _keep_other_model(self.path("model"), trained)
         path = self.write("model", trained.arrays, meta)
         self._held = {"model": self._held["model"]}
         return path
@@ -172,18 +180,18 @@ class Workspace:
                 "make it again",
             )
 
-    def _keep_other_model(self, trained: Artifact) -> None:
-        path = self.path("model")
-        if not path.exists():
+
+def _keep_other_model(path: Path, trained: Artifact) -> None:
+    """Copy a model that is about to be replaced, unless the stages wrote it with these weights."""
+    if not path.is_file():
+        return
+    with suppress(UnreadableArtifact):
+        header = read_header(path, "model")
+        if "stage_seconds" in header.meta and header.checksums == trained.checksums:
             return
-        with suppress(UnreadableArtifact):
-            if read_header(path, "model").checksums == trained.checksums:
-                return
-        with writing(path):
-            stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(path.stat().st_mtime))
-            kept = self.folder / "earlier-models" / f"model-{stamp}.h5"
-            while kept.exists():
-                kept = kept.with_stem(f"{kept.stem}+")
-            kept.parent.mkdir(exist_ok=True)
-            path.rename(kept)
-        log.warning("%s held another model, which is now %s", path, kept)
+    day = date.fromtimestamp(path.stat().st_mtime)
+    kept = path.parent / "earlier-models" / f"model-{day}-{file_digest(path)[:8]}.h5"
+    remove_partials(kept.parent)
+    with atomic(kept) as temporary:
+        shutil.copyfile(path, temporary)
+    log.warning("%s held another model, which is kept as %s", path, kept)

@@ -1,0 +1,53 @@
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+from typer.main import get_command
+
+import ilcseg
+from ilcseg.cli.app import app
+
+
+def imported_by(*arguments):
+    script = (
+        "import atexit, sys\n"
+        "atexit.register(lambda: print(*sys.modules))\n"
+        "from ilcseg.cli import main\n"
+        "main()"
+    )
+    command = [sys.executable, "-c", script, *arguments]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+
+
+def test_help_imports_nothing_heavy():
+    modules = imported_by("--help")
+    assert "typer" in modules
+    assert not modules & {"numba", "cv2", "h5py", "numpy", "pydantic", "rich"}
+
+
+def test_segmenting_one_image_imports_only_what_it_needs(tiny_project):
+    model = ilcseg.train("fast.yaml", workdir="work")
+    model.segment(ilcseg.read_image("data/images/000.jpg"))  # Compiles.
+    modules = imported_by("segment", "work/model.h5", "data/images/000.jpg", "-o", "out")
+    assert "numba" in modules
+    unwanted = {"skimage", "matplotlib", "jinja2", "distributed", "pooch", "liblinear", "rich"}
+    assert not modules & (unwanted | {"ilcseg.training", "ilcseg.datasets", "scipy.sparse"})
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_every_command_explains_itself(cli, name):
+    command = get_command(app).commands[name]
+    assert command.help
+    assert all(parameter.help for parameter in command.params)
+    assert cli(name, "--help").code == 0
+
+
+def test_version(cli):
+    assert cli("--version").out == f"ilcseg {version('ilcseg')}\n"
+
+
+@pytest.mark.parametrize("arguments", [["rnu"], ["run"], ["run", "scenes", "--jobs", "0"]])
+def test_wrong_usage_exits_with_2(cli, arguments):
+    outcome = cli(*arguments)
+    assert (outcome.code, outcome.out) == (2, "")
