@@ -57,12 +57,14 @@ def check_fit(sample: Sample, image: tuple[int, ...], mask: tuple[int, ...]) -> 
     )
 
 
-def locate(root: Path, marker: str, inner: Sequence[str], title: str, download: str) -> Path:
-    """The folder that holds `marker`: `root`, or one of the usual folders within it."""
-    for folder in (root, *(root / name for name in inner)):
-        if (folder / marker).exists():
-            return folder
-    raise InputError(
+def locate(root: Path, marker: str, inner: Sequence[str]) -> Path | None:
+    """The folder that holds `marker`: `root`, or one within it that fits a pattern of `inner`."""
+    within = (folder for pattern in inner for folder in sorted(root.glob(pattern)))
+    return next((folder for folder in (root, *within) if (folder / marker).exists()), None)
+
+
+def not_found(root: Path, marker: str, title: str, download: str) -> InputError:
+    return InputError(
         f"{root}: not {title}, as it has no {marker}; pass its folder with --data, "
         f"or run `ilcseg download {download}`"
     )

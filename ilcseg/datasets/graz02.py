@@ -11,7 +11,7 @@ import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Dataset, Sample, locate
+from ilcseg.datasets.dataset import Dataset, Sample, locate, not_found
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES, read_header
 from ilcseg.io.legend import Legend
@@ -31,7 +31,10 @@ _MASK_FOLDER = "groundtruth_GRAZ_02_900_images"
 
 
 def load(config: DataConfig, root: Path) -> Dataset:
-    root = locate(root, "cars", ("graz02", "GRAZ_02", "ig02"), "GRAZ-02", "ig02")
+    found = (locate(root, name, ("graz02", "GRAZ_02", "ig02")) for name in _FOLDERS)
+    if (located := next(filter(None, found), None)) is None:
+        raise not_found(root, "folder of bikes, cars or people", "GRAZ-02", "ig02")
+    root = located
     folders = [root / name for name in _FOLDERS if (root / name).is_dir()]
     files = [path for folder in folders for path in find_files(folder, IMAGE_SUFFIXES)[0]]
     is_ig02 = any(path.stem.endswith(".image") for path in files)

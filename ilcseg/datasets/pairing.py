@@ -12,6 +12,8 @@ from ilcseg.io.listing import find_files
 
 #: LabelMe exports each photo to a folder of img.png, label.png and a list with this name.
 LABELME_NAMES = "label_names.txt"
+#: The end of the name of the contact sheet, which `init` may have left among the images.
+SHEET_SUFFIX = ".sheet.png"
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ def _names(paths: list[Path], folder: Path, exported: str) -> dict[Path, str]:
     names = {}
     for path in paths:
         relative = path.relative_to(folder)
+        if path.name.endswith(SHEET_SUFFIX):
+            continue
         if path.parent not in exports:
             names[path] = composed(relative.with_suffix("").as_posix())
         elif path.stem == exported:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Dataset, Sample, locate, subset_note
+from ilcseg.datasets.dataset import Dataset, Sample, locate, not_found, subset_note
 from ilcseg.errors import InputError
 from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files, read_text
@@ -29,9 +29,23 @@ _COLOURS = {
 NAMES = tuple(_COLOURS)
 
 
+def find(root: Path) -> Path | None:
+    """The set's folder, given that, a folder above it, or its archive."""
+    if folder := locate(root, "labels", ("iccv09Data", "stanford", "stanford/iccv09Data")):
+        return folder
+    archive = root if root.is_file() else root / "iccv09Data.tar.gz"
+    if not archive.is_file():
+        return None
+    # Imported here, so that a folder needs no archive libraries.
+    from ilcseg.io.archives import unpacked_copy
+
+    return locate(unpacked_copy(archive), "labels", ("*",))
+
+
 def load(config: DataConfig, root: Path) -> Dataset:
-    inner = ("iccv09Data", "stanford", "stanford/iccv09Data")
-    root = locate(root, "labels", inner, "Stanford Background", "stanford")
+    if (folder := find(root)) is None:
+        raise not_found(root, "labels", "Stanford Background", "stanford")
+    root = folder
     # From both folders, so that a lost file is named and does not shift the split.
     stems = {path.stem for path in find_files(root / "images", {".jpg"})[0]}
     stems |= {
@@ -59,17 +73,19 @@ def assemble(
     if len(names) < len(NAMES):
         description += f" Classes: {', '.join(names)}; the others count as unlabelled."
 
-    def samples(stems: Sequence[str]) -> tuple[Sample, ...]:
-        images, labels = root / "images", root / "labels"
-        return tuple(Sample(s, images / f"{s}.jpg", (labels / f"{s}.regions.txt",)) for s in stems)
+    drawn = all((root / "labels" / f"{stem}.layers.txt").is_file() for stem in (*train, *test))
+
+    def sample(stem: str) -> Sample:
+        kinds = ("regions", "layers") if drawn else ("regions",)
+        masks = tuple(root / "labels" / f"{stem}.{kind}.txt" for kind in kinds)
+        return Sample(stem, root / "images" / f"{stem}.jpg", masks)
 
     values = tuple(NAMES.index(name) for name in names)
     legend = Legend(names, values, tuple(_COLOURS[name] for name in names))
-    drawn = any(root.glob("labels/*.layers.txt"))
     return Dataset(
         legend,
-        samples(train),
-        samples(test),
+        tuple(map(sample, train)),
+        tuple(map(sample, test)),
         _LabelReader(values),
         description,
         read_regions=_read_layers if drawn else None,
@@ -90,7 +106,7 @@ class _LabelReader:
 
 
 def _read_layers(sample: Sample) -> Array:
-    return read_matrix(sample.masks[0].with_name(f"{sample.name}.layers.txt"))
+    return read_matrix(sample.masks[1])
 
 
 def read_matrix(path: Path) -> Array:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.coding import MaskReader
-from ilcseg.datasets.dataset import Dataset, Sample, locate, subset_note
+from ilcseg.datasets.dataset import Dataset, Sample, locate, not_found, subset_note
 from ilcseg.datasets.splits import read_split
 from ilcseg.io.legend import Legend, standard_colour
 
@@ -16,14 +16,16 @@ _NAMES = (
 _VALUES = tuple(range(len(_NAMES)))
 LEGEND = Legend(_NAMES, _VALUES, tuple(map(standard_colour, _VALUES)))
 _VOID_VALUE = 255
+_LISTS = "ImageSets/Segmentation"
 
 
 def load(config: DataConfig, root: Path) -> Dataset:
     inner = ("VOC2007", "voc2007", "VOCdevkit/VOC2007", "voc2007/VOCdevkit/VOC2007")
-    root = locate(root, "ImageSets/Segmentation", inner, "VOC2007", "voc2007")
-    lists = root / "ImageSets" / "Segmentation"
+    if (folder := locate(root, _LISTS, inner)) is None:
+        raise not_found(root, _LISTS, "VOC2007", "voc2007")
+    lists = folder / _LISTS
     train, test = (
-        tuple(_sample(root, name) for name in names)
+        tuple(_sample(folder, name) for name in names)
         for names in read_split(lists / "trainval.txt", lists / "test.txt")
     )
     description = (

@@ -2,7 +2,7 @@
 
 import logging
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -59,13 +59,18 @@ def read_header(path: str | Path, max_pixels: float = MAX_PIXELS) -> Header:
         return Header(shape, _orientation(image), _is_deep(image))
 
 
-def read_image(path: str | Path, max_pixels: float = MAX_PIXELS) -> Array:
+def read_image(
+    path: str | Path, max_pixels: float = MAX_PIXELS, admit: Callable[[int], object] | None = None
+) -> Array:
     """The upright picture as (H, W, 3) RGB: uint8, or uint16 from a 16-bit file.
 
-    Grey, palette and CMYK images are converted, and alpha is dropped.
+    Grey, palette and CMYK images are converted, and alpha is dropped. `admit` is called with the
+    number of pixels before they are decoded, and may wait until there is memory for them.
     """
     path = Path(path)
     with opened(path, max_pixels) as image:
+        if admit:
+            admit(image.width * image.height)
         turn = pending_turn(image)
         if not _is_deep(image):
             rgb = _decode_8bit(image)

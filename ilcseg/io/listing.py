@@ -58,6 +58,15 @@ def read_text(path: Path) -> str:
     return text
 
 
+def read_start(path: Path) -> bytes:
+    """Enough of a file to tell its kind."""
+    try:
+        with path.open("rb") as file:
+            return file.read(1 << 16)
+    except OSError as error:
+        _unreadable(path, error)
+
+
 def read_list(path: Path) -> list[str]:
     """The lines of a text file, trimmed, without the blank ones and the # comments."""
     lines = (line.strip() for line in read_text(path).splitlines())

@@ -1,0 +1,106 @@
+"""From a folder of images and a folder of masks to a config."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ilcseg.config import config_from_dict
+from ilcseg.datasets import folders
+from ilcseg.datasets.dataset import Dataset, Sample
+from ilcseg.datasets.pairing import SHEET_SUFFIX, Pairing
+from ilcseg.executor import Executor
+from ilcseg.workflows.init import classes, holdout, sheet, survey, writing
+from ilcseg.workflows.init.measure import (
+    Measure,
+    decide_white,
+    decide_working_size,
+    measure,
+    tell_of_rotation,
+)
+from ilcseg.workflows.init.names import find_names
+from ilcseg.workflows.init.naming import decide_naming
+from ilcseg.workflows.init.notes import Notes, Request, some
+
+__all__ = ["Request", "init"]
+
+
+def init(request: Request, executor: Executor) -> str:
+    """Writes the config and its contact sheet, and returns the findings as text."""
+    given, output, notes = request.given, request.output, Notes()
+    chosen = {"preset": request.preset} if request.preset else {}
+    preset = config_from_dict({**chosen, "data": {"layout": "folders"}}).preset
+    ignore = [classes.parse_ignore(text) for text in request.ignore]
+    sheet_path = output.parent / (output.stem + SHEET_SUFFIX)
+    writing.check_replaceable(output, sheet_path, request.overwrite)
+
+    images, masks = request.images.resolve(), request.masks.resolve()
+    notes.decide("Paths start from this file's folder.", images=images, masks=masks)
+    notes.lines.clear()
+    labelme = decide_naming(images, masks, given.get("mask_kind"), given.get("mask_suffix"), notes)
+    holdout.decide_given_split(images, masks, given, notes)
+    pairings = folders.pair_folders(notes.data(mask_kind="labelme" if labelme else "index"), Path())
+    samples = [sample for pairing in pairings for sample in pairing.samples]
+    _tell_of_pairs(pairings, notes)
+
+    listed = None if labelme else find_names(masks)
+    inputs = [path for sample in samples for path in (sample.image, *sample.masks)]
+    inputs += [path for pairing in pairings for path in pairing.lone_images + pairing.lone_masks]
+    inputs += [path for path in (*given.values(), listed and listed.path) if isinstance(path, Path)]
+    writing.check_not_input(output, inputs)
+
+    if labelme:
+        shapes = executor.map(lambda _, s: classes.count_shapes(s), samples, None, "masks")
+        classes.decide_labelme_classes(samples[0], sum(shapes, Counter()), ignore, notes)
+    else:
+        paths = [sample.masks[0] for sample in samples]
+        tallies = list(executor.map(lambda _, path: survey.tally_of(path), paths, None, "masks"))
+        kind = given.get("mask_kind") or survey.find_kind(tallies)
+        classes.decide_classes(tallies, kind, listed, ignore, notes)
+
+    config = notes.data(**{key: given[key] for key in ("masks_drawn",) if key in given})
+    legend, read = folders.legend(config), folders.reader(config)
+    count = len(legend.names)
+    measures = list(executor.map(lambda _, s: measure(s, read, count), samples, None, "images"))
+    _tell_of_shares(measures, legend.names, notes)
+    tell_of_rotation(measures, config.masks_drawn, notes)
+    split = holdout.decide_split(
+        pairings, {m.sample: m.counts[:-1] for m in measures}, given, notes
+    )
+    decide_white(measures, notes)
+    decide_working_size(measures, legend.names, request.working_size, notes)
+    sections = {"data": notes.data().model_dump(), "features": notes.section("features")}
+    white = config_from_dict({"preset": preset, **sections}).data.white
+
+    dataset = Dataset(legend, split.train, split.test, read, split.description, white=white)
+    shown: Sequence[Sample] = sheet.choose(measures)
+    tiles = list(executor.map(sheet.tile, shown, dataset))
+    writing.write_sheet(sheet_path, sheet.assemble(dataset, shown, tiles))
+    writing.write_config(output, preset, notes)
+    notes.tell(f"\nWrote {output} (preset {preset}). Check the masks by eye in {sheet_path}, then:")
+    notes.tell(f"  ilcseg run {shlex.quote(str(output))}")
+    return "\n".join(notes.lines)
+
+
+def _tell_of_pairs(pairings: Sequence[Pairing], notes: Notes) -> None:
+    notes.lines.insert(0, f"Found {sum(len(p.samples) for p in pairings)} pairs of image and mask.")
+    for what, paths in (
+        ("images, without a mask", [path for p in pairings for path in p.lone_images]),
+        ("masks, without an image", [path for p in pairings for path in p.lone_masks]),
+    ):
+        if paths:
+            names = [Path(*path.parts[-2:]) for path in paths]
+            notes.tell(f"Unpaired {what}, left out ({len(paths)}): {some(names, 20)}.")
+
+
+def _tell_of_shares(measures: Sequence[Measure], names: Sequence[str], notes: Notes) -> None:
+    counts = np.array([m.counts for m in measures])
+    rows = zip((*names, "(unlabelled)"), counts.sum(0), np.count_nonzero(counts, 0), strict=True)
+    width = max(len("(unlabelled)"), *map(len, names))
+    notes.tell(f"\n  {'class':{width}}   pixels  images")
+    for name, pixels, images in rows:
+        if pixels:
+            notes.tell(f"  {name:{width}}  {pixels / counts.sum():7.2%}  {images:6}")
+    notes.tell("")
