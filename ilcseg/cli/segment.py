@@ -1,0 +1,134 @@
+"""`ilcseg segment`: of the user's files, or of a config's test images."""
+
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ilcseg.cli.app import app
+from ilcseg.cli.options import Data, Jobs, Overrides, Scheduler, Workdir, open_workspace
+from ilcseg.errors import InputError
+
+if TYPE_CHECKING:
+    from ilcseg.workflows.batch.outcome import Outcome
+
+log = logging.getLogger("ilcseg")
+
+_HDF5_SIGNATURE = b"\x89HDF"
+
+
+def _flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+@app.command()
+def segment(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="CONFIG|MODEL", help="A model file, or the config that trained it."),
+    ],
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[INPUT]...", help="Images, folders of images, or video files."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="DIR", help="The folder for the results.")
+    ] = None,
+    overlays: Annotated[
+        bool, _flag("--overlays", "Also write each image or video tinted by its classes.")
+    ] = False,
+    probabilities: Annotated[
+        bool, _flag("--probabilities", "Also write each pixel's probabilities, as HDF5.")
+    ] = False,
+    areas: Annotated[
+        bool, _flag("--areas", "Also write a CSV of each class's share of each image or frame.")
+    ] = False,
+    figures: Annotated[
+        bool, _flag("--figures", "Also draw the word weights, and the result at each size.")
+    ] = False,
+    every: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Take every Nth frame of a video.")
+    ] = None,
+    scene_map: Annotated[
+        bool, _flag("--scene-map", "For a fixed camera: also write one mask for the whole video.")
+    ] = False,
+    overwrite: Annotated[
+        bool, _flag("--overwrite", "Replace files that were edited, or that ilcseg did not write.")
+    ] = False,
+    max_megapixels: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Refuse larger images.  [default: 500]")
+    ] = None,
+    data: Data = None,
+    workdir: Workdir = None,
+    overrides: Overrides = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Write a mask for each image or video frame.
+
+    The masks are palette PNGs, in a copy of the input's folders. Running again does only what is
+    left. With a CONFIG and no INPUT this is stage 5: it segments the test images for `evaluate`.
+    """
+    given: dict[str, Any] = {
+        "overlays": overlays,
+        "probabilities": probabilities,
+        "areas": areas,
+        "figures": figures,
+        "every": every,
+        "scene_map": scene_map,
+        "overwrite": overwrite,
+        "max_pixels": max_megapixels and max_megapixels * 1e6,
+    }
+    given = {name: value for name, value in given.items() if value}
+    is_model = _is_model(Path(source).expanduser())
+    if not inputs:
+        if is_model or out or given:
+            raise InputError(f"give something to segment: ilcseg segment {source} INPUT... -o OUT")
+        with open_workspace(source, data, workdir, overrides, jobs, scheduler) as workspace:
+            from ilcseg.stages.segment import segment as stage
+
+            with workspace.lock():
+                print(stage(workspace))
+        return
+    if out is None:
+        raise InputError("give the folder for the results, with -o OUT")
+    if is_model and (data or workdir):
+        raise InputError("--data and --workdir go with a config, and a model needs neither")
+
+    from ilcseg.config.batch import BatchOptions
+    from ilcseg.executor import Executor
+    from ilcseg.workflows.batch.models import load_with
+    from ilcseg.workflows.batch.run import segment_files
+
+    with ExitStack() as stack:
+        if is_model:
+            model = load_with(Path(source).expanduser(), overrides or ())
+            executor = stack.enter_context(Executor(jobs, scheduler))
+        else:
+            opening = open_workspace(source, data, workdir, overrides, jobs, scheduler)
+            workspace = stack.enter_context(opening)
+            model, executor = workspace.model(), workspace.executor
+        paths = [path.expanduser() for path in inputs]
+        outcome = segment_files(model, paths, out.expanduser(), BatchOptions(**given), executor)
+    _report(outcome)
+
+
+def _is_model(path: Path) -> bool:
+    """By its name too, so that a missing or damaged model is not reported as a config."""
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        return True
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
+    except OSError:
+        return False
+
+
+def _report(outcome: "Outcome") -> None:
+    for problem in outcome.failures.values():
+        log.error("%s", problem)
+    print(outcome.summary())
+    if outcome.failures:
+        raise typer.Exit(1)

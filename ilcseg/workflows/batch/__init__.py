@@ -1,0 +1,1 @@
+"""Segments files, folders and videos into an output folder."""
