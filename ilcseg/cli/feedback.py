@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 import typer
 
 from ilcseg.cli.app import app
-from ilcseg.cli.options import Jobs
 
 
 @app.command()
@@ -46,26 +45,15 @@ def feedback(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace NEW_MODEL if it exists.")
     ] = False,
-    jobs: Jobs = None,
 ) -> None:
     """Update a model from regions that you confirm or correct.
 
     It needs no training images, and MODEL stays as it is.
     """
-    from ilcseg.executor import Executor
     from ilcseg.workflows.feedback import feedback as give_feedback
 
-    with Executor(jobs) as executor:
-        result = give_feedback(
-            model,
-            image,
-            output,
-            points or (),
-            mask,
-            zero=zero,
-            weight=weight,
-            overwrite=overwrite,
-            parallel=executor.threads,
-        )
+    result = give_feedback(
+        model, image, output, points or (), mask, zero=zero, weight=weight, overwrite=overwrite
+    )
     print(result.table())
     print(f"Wrote {output}")

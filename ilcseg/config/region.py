@@ -13,9 +13,9 @@ from ilcseg.config.section import Section
 
 class Features(Section):
     #: Larger images are reduced to this many pixels along the longer side.
-    working_size: int = Field(320, ge=32, le=2048)
+    working_size: int = Field(default=320, ge=32, le=2048)
     #: SIFT's contrast threshold. At 0, smooth surfaces such as roads have keypoints too.
-    contrast: float = Field(0, ge=0, le=1)
+    contrast: float = Field(default=0, ge=0, le=1)
     #: The mean and variance of red, green and blue. False leaves all colour out of the signature.
     colour: bool = True
     #: Histograms of gradients, local binary patterns and, with `colour`, Lab values.
@@ -27,11 +27,11 @@ class Features(Section):
 
 
 class Codebook(Section):
-    words: int = Field(60, ge=2, le=1000)
+    words: int = Field(default=60, ge=2, le=1000)
     #: The m of equation 1. Near 1, each keypoint counts for its nearest word alone.
-    fuzziness: float = Field(1.1, gt=1)
+    fuzziness: float = Field(default=1.1, gt=1)
     #: Every region starts with this many imaginary keypoints, spread evenly over the words.
-    smoothing: float = Field(16, ge=1e-6, le=1e6)
+    smoothing: float = Field(default=16, ge=1e-6, le=1e6)
 
 
 class Classifier(Section):
@@ -39,27 +39,27 @@ class Classifier(Section):
     #: Take all classes as equally likely beforehand, however rare their training regions are.
     balanced: bool = True
     #: Logistic regression's C. Smaller values regularise more.
-    cost: float = Field(1, ge=1e-6, le=1e6)
+    cost: float = Field(default=1, ge=1e-6, le=1e6)
     #: Naive Bayes' least variance, as a share of the feature's variance over all classes.
-    variance_floor: float = Field(0.1, ge=0, le=1)
+    variance_floor: float = Field(default=0.1, ge=0, le=1)
     #: By default a region given as feedback counts as this share of the training regions.
-    feedback_share: float = Field(0.002, gt=0, le=1)
+    feedback_share: float = Field(default=0.01, gt=0, le=1)
 
 
 class Regions(Section):
     #: Felzenszwalb's k, for intensities from 0 to 255. Larger values give larger regions.
-    scale: float = Field(100, gt=0)
+    scale: float = Field(default=100, gt=0)
     #: The blur before segmenting, in working pixels.
-    sigma: float = Field(0.8, ge=0, le=10)
+    sigma: float = Field(default=0.8, ge=0, le=10)
     #: The smallest region, as a share of the image.
-    min_area: float = Field(0.004, ge=1e-4, le=0.5)
+    min_area: float = Field(default=0.004, ge=1e-4, le=0.5)
     #: Learn from the regions of the masks, or from Felzenszwalb's with their majority labels.
     train_on: Literal["labelled", "automatic"] = "automatic"
 
 
 class RegionConfig(Section):
     preset: str
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     data: DataConfig
     features: Features = Features()
     codebook: Codebook = Codebook()

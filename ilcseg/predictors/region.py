@@ -125,7 +125,7 @@ def _check(config: RegionConfig, classes: int, arrays: Arrays) -> None:
     require("centres", np.uint8, (words, DIMENSIONS))
     require("examples/signatures", np.float16, (examples, features), 0, 1)
     require("examples/labels", np.int16, (examples,), 0, classes - 1)
-    require("examples/weights", np.int32, (examples,), 1)
+    require("examples/weights", np.int32, (examples,), 1, 1e6)
     require("examples/trained", np.int64, (1,), 1, examples)
     learned = len(np.unique(arrays["examples/labels"]))
     if config.classifier.kind == "naive_bayes":

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ilcseg.arrays import VOID, Array, Arrays, Parallel
+from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.classifiers.naive_bayes import fit_naive_bayes
 from ilcseg.classifiers.signature_logistic import fit_one_against_rest
 from ilcseg.codebooks.fuzzy import learn_vocabulary
@@ -21,6 +21,8 @@ log = logging.getLogger("ilcseg")
 
 # A piece of a mask with fewer working pixels is a slip of the brush, and has no statistics.
 _SPECK = 9
+#: The most that all of a model's feedback can weigh. Fitting this many copies takes about 1.3 GB.
+MAX_FEEDBACK = 100_000
 
 
 def extract(job: Job[RegionConfig]) -> Arrays:
@@ -68,16 +70,11 @@ def train(job: Job[RegionConfig], extracted: Arrays, coded: Arrays) -> Arrays:
         "examples/weights": np.ones(len(labels), np.int32),
         "examples/trained": np.array([len(labels)], np.int64),
     }
-    return _with_classifier(job.config.classifier, arrays, job.executor.threads)
+    return _with_classifier(job.config.classifier, arrays)
 
 
 def add_examples(
-    config: Classifier,
-    arrays: Arrays,
-    signatures: Array,
-    labels: Array,
-    weight: int,
-    parallel: Parallel,
+    config: Classifier, arrays: Arrays, signatures: Array, labels: Array, weight: int
 ) -> Arrays:
     """A model's arrays, as if it had been trained with `weight` copies of these regions too.
 
@@ -93,17 +90,24 @@ def add_examples(
         "examples/weights": np.full(len(labels), weight, np.int32),
     }
     examples = {name: np.concatenate([arrays[name][kept], added[name]]) for name in added}
-    return _with_classifier(config, arrays | examples, parallel)
+    earlier_weights = examples["examples/weights"][trained : -len(labels)]
+    room = MAX_FEEDBACK - weight * len(labels)
+    if earlier_weights.sum() > room:
+        earlier_weights[:] = np.maximum(earlier_weights * (room / earlier_weights.sum()), 1)
+        log.warning(
+            "all feedback can weigh %d at most, so the earlier now weighs less", MAX_FEEDBACK
+        )
+    return _with_classifier(config, arrays | examples)
 
 
-def _with_classifier(config: Classifier, arrays: Arrays, parallel: Parallel) -> Arrays:
+def _with_classifier(config: Classifier, arrays: Arrays) -> Arrays:
     # liblinear has no weights for samples, so a weight is a number of copies.
     copies = arrays["examples/weights"]
     signatures = arrays["examples/signatures"].repeat(copies, axis=0).astype(np.float64)
     labels = arrays["examples/labels"].repeat(copies)
     if config.kind == "naive_bayes":
         return arrays | fit_naive_bayes(signatures, labels, config.variance_floor)
-    return arrays | fit_one_against_rest(signatures, labels, config.cost, parallel)
+    return arrays | fit_one_against_rest(signatures, labels, config.cost)
 
 
 def _describe_sample(

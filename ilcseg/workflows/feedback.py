@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ilcseg.arrays import VOID, Array, Parallel, serial
+from ilcseg.arrays import VOID, Array
 from ilcseg.config import RegionConfig
 from ilcseg.errors import InputError
 from ilcseg.io.images import read_image, to_8bit
@@ -17,13 +17,13 @@ from ilcseg.model import Model, load
 from ilcseg.predictors.region import RegionPredictor
 from ilcseg.regions.felzenszwalb import reduced_index
 from ilcseg.regions.marks import reduce_labels, region_labels
-from ilcseg.training.region import add_examples
+from ilcseg.training.region import MAX_FEEDBACK, add_examples
 
 #: What the value 0 means in a mask, if a class has that value.
 Zero = Literal["class", "unmarked"]
 
-# A weight is a number of copies, and this many copies of a signature take about 2 GB to fit.
-_MAX_COPIES = 200_000
+# By default, more regions than this share the weight of this many, so one image cannot take over.
+_FULL_WEIGHT_REGIONS = 10
 _POINT = re.compile(r"\s*([0-9]{1,9})\s*,\s*([0-9]{1,9})\s*=(.+)")
 
 
@@ -71,7 +71,6 @@ def feedback(
     zero: Zero | None = None,
     weight: int | None = None,
     overwrite: bool = False,
-    parallel: Parallel = serial,
 ) -> Update:
     """Write the updated model to `output`. Points are text, such as "120,40=sky"."""
     _check_output(output, [model_path, image, *([mask] if mask else [])], overwrite)
@@ -80,7 +79,7 @@ def feedback(
     parsed = [_parse_point(point) for point in points]
     rgb = to_8bit(read_image(image, model.predictor.max_pixels), model.white)
     marks = None if mask is None else _read_marks(mask, model, rgb, zero)
-    result = update(model, rgb, parsed, marks, weight, parallel)
+    result = update(model, rgb, parsed, marks, weight)
     result.model.save(output)
     return result
 
@@ -91,9 +90,8 @@ def update(
     points: Sequence[Point] = (),
     marks: Array | None = None,
     weight: int | None = None,
-    parallel: Parallel = serial,
 ) -> Update:
-    """Learn from an (H, W, 3) uint8 image. `marks` is (H, W) classes or VOID; points overrule it."""
+    """Learn from a uint8 RGB image. `marks` is (H, W) classes or VOID; points overrule it."""
     config, predictor = _updatable(model, "the model")
     regions, signatures = predictor.signatures(rgb)
     labels = np.full(len(signatures), VOID, np.int16)
@@ -106,21 +104,24 @@ def update(
         raise InputError("no region is marked; give points such as 120,40=sky, or --mask FILE")
     signatures, labels = signatures[marked], labels[marked]
 
-    if weight is None:
-        trained = int(model.arrays["examples/trained"][0])
-        weight = max(round(config.classifier.feedback_share * trained), 1)
-    if not 1 <= weight <= _MAX_COPIES // len(labels):
-        raise InputError(
-            f"the weight {weight} is out of range for {len(labels)} regions; "
-            f"give a --weight from 1 to {_MAX_COPIES // len(labels)}"
-        )
-    arrays = add_examples(config.classifier, model.arrays, signatures, labels, weight, parallel)
+    weight = _weight(weight, len(labels), config.classifier.feedback_share, model)
+    arrays = add_examples(config.classifier, model.arrays, signatures, labels, weight)
     updated = Model(config, model.legend, model.white, arrays)
     before, after = (
         _updatable(each, "the model")[1].classify(signatures)[0].argmax(axis=1)
         for each in (model, updated)
     )
     return Update(updated, weight, labels, before, after)
+
+
+def _weight(given: int | None, regions: int, share: float, model: Model) -> int:
+    most = MAX_FEEDBACK // regions
+    if given is None:
+        each = share * model.arrays["examples/trained"][0] * min(_FULL_WEIGHT_REGIONS / regions, 1)
+        return int(np.clip(round(each), 1, most))
+    if not 1 <= given <= most:
+        raise InputError(f"--weight {given} is out of range; for these regions give 1 to {most}")
+    return given
 
 
 def _updatable(model: Model, name: str) -> tuple[RegionConfig, RegionPredictor]:
