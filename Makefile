@@ -1,6 +1,6 @@
 # Each target makes its own environment in .venv, from the versions in requirements.lock.
 #   make demo | test | lint
-#   make graz02 | table1 | table2 | table3 | bench   [DATA=folder] [JOBS=n] [ARGS="more options"]
+#   make graz02 | table1 | table2 | table3 | bench   [DATA=folder] [ARGS="more options"]
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -8,9 +8,12 @@ WORK ?= work
 
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c requirements.lock
-OPTIONS = $(if $(JOBS),--jobs $(JOBS)) $(ARGS)
 
-.PHONY: demo install install-dev test lint lock
+OPTIONS = --data "$(or $(DATA),data)" $(ARGS)
+# Without DATA, each named set is downloaded into data/, unless it is there.
+download = $(if $(DATA),,$(foreach name,$(1),$(BIN)/ilcseg download $(name) --data data &&) true)
+
+.PHONY: demo install install-dev test lint graz02 table1 table2 table3 bench lock
 
 demo: install
 	$(BIN)/ilcseg demo --workdir "$(WORK)/demo"
@@ -22,6 +25,26 @@ lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+graz02: install
+	$(call download,ig02)
+	$(BIN)/ilcseg run configs/graz02.yaml --workdir "$(WORK)/graz02" $(OPTIONS)
+
+table1: install
+	$(call download,ig02)
+	$(BIN)/ilcseg tables configs/graz02.yaml --workdir "$(WORK)/graz02" $(OPTIONS)
+
+table2: install
+	$(call download,voc2007)
+	$(BIN)/ilcseg tables configs/voc2007.yaml --workdir "$(WORK)/voc2007" $(OPTIONS)
+
+table3: install
+	$(call download,ig02)
+	$(BIN)/ilcseg tables configs/graz02.yaml --costs --workdir "$(WORK)/graz02" $(OPTIONS)
+
+bench: $(VENV)/.installed-bench
+	$(call download,ig02 voc2007 stanford)
+	$(BIN)/python scripts/benchmark.py --work "$(WORK)" $(OPTIONS)
 
 install: $(VENV)/.installed
 install-dev: $(VENV)/.installed-dev

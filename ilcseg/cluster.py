@@ -5,11 +5,12 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import cv2
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
-from distributed.client import FutureCancelledError
+from distributed.client import ClosedClientError, FutureCancelledError
+from distributed.comm import CommClosedError
 
 from ilcseg.errors import InputError
 
@@ -47,11 +48,15 @@ class Cluster:
             # Unlike scattered data, a plugin outlives any worker and reaches those that join later.
             self._client.register_plugin(_Holder(task), name=name)
             yield partial(self._client.submit, _call, name, pure=False)
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"a worker of {self._address} lacks {error.name}; install ilcseg on every machine"
+            ) from error
         except KilledWorker as error:
             raise InputError(
                 f"one item killed several workers of {self._address} in turn; give them more memory"
             ) from error
-        except FutureCancelledError as error:
+        except (FutureCancelledError, ClosedClientError, CommClosedError) as error:
             raise InputError(
                 f"lost the Dask scheduler at {self._address}; start it and run again"
             ) from error
@@ -70,4 +75,4 @@ class _Holder(WorkerPlugin):
 
 
 def _call(name: str, item: Any) -> Any:
-    return get_worker().plugins[name].task(item)
+    return cast(_Holder, get_worker().plugins[name]).task(item)

@@ -116,7 +116,7 @@ class Executor:
         elif self.jobs == 1 or nested:
             yield from (task(item) for item in items)
         else:
-            yield from _in_order(partial(self._pool.submit, task), items, self.jobs)
+            yield from _in_order(lambda item: self._pool.submit(task, item), items, self.jobs)
 
 
 def _connect(scheduler: str) -> "Cluster":

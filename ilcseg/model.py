@@ -61,7 +61,9 @@ class Model:
         """Label an (H, W, 3) array of uint8 or uint16, in the order red, green, blue."""
         _check_image(rgb, self.predictor.max_pixels)
         # Kernels are compiled for contiguous, writable arrays; others would compile them again.
-        return self.predictor.predict(np.require(to_8bit(rgb, self.white), requirements="CWE"))
+        return self.predictor.predict(
+            np.require(to_8bit(rgb, self.white), requirements=["C", "W", "E"])
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         meta = class_meta(self.legend, self.white)

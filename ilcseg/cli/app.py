@@ -2,16 +2,31 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 from ilcseg.errors import InputError
 
+# In the order in which a newcomer meets them.
+_COMMANDS = (
+    *("demo", "init", "run", "segment", "info", "feedback", "download", "tables"),
+    *("extract", "codebook", "train", "cascade", "evaluate"),
+)
+
+
+class _Commands(TyperGroup):
+    def list_commands(self, ctx: object) -> list[str]:
+        return sorted(self.commands, key=_COMMANDS.index)
+
+
 app = typer.Typer(
+    cls=_Commands,
     name="ilcseg",
     no_args_is_help=True,
     add_completion=False,
@@ -52,6 +67,9 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Spares the last collections, which would walk all of numba's objects just to exit.
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not cost the results.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     log = logging.getLogger("ilcseg")

@@ -120,7 +120,7 @@ def evaluate(
     overrides: Overrides = None,
     jobs: Jobs = None,
 ) -> None:
-    """Score what `segment CONFIG` made of the test images.
+    """Stage 6: score what `segment CONFIG`, stage 5, made.
 
     Prints a table, and writes metrics.json and report.html.
     """

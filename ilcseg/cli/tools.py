@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ilcseg.cli.app import app
+from ilcseg.cli.options import Jobs
 
 
 @app.command()
@@ -18,3 +19,18 @@ def info(
     from ilcseg.workflows.info import info
 
     print(info(artifact))
+
+
+@app.command()
+def demo(
+    workdir: Annotated[
+        Path, typer.Option("--workdir", metavar="DIR", help="Where the images and results go.")
+    ] = Path("work/demo"),
+    jobs: Jobs = None,
+) -> None:
+    """Train, segment and evaluate on generated images, offline."""
+    from ilcseg.executor import Executor
+    from ilcseg.workflows.demo import demo
+
+    with Executor(jobs) as executor:
+        print(demo(workdir.expanduser(), executor))

@@ -86,17 +86,19 @@ def _parse(text: str, places: dict[Key, str], numbered: bool) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         here = place(mark.line) if mark else places[()]
-        raise InputError(f"{here}: not valid YAML: {_explain(error)}") from None
+        raise InputError(f"{here}: not valid YAML: {_explain(error, text)}") from None
     except yaml.YAMLError:
         raise InputError(f"{places[()]} holds control characters; save it as UTF-8 text") from None
     except RecursionError:
         raise InputError(f"{places[()]} is nested without end; remove the alias") from None
 
 
-def _explain(error: yaml.MarkedYAMLError) -> str:
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     problem = " ".join(filter(None, (error.context, error.problem)))
     if "'\\t'" in problem:
         return "it has a tab; use spaces"
+    if ":\N{NO-BREAK SPACE}" in text:
+        return "it has a no-break space after a colon; type a plain space there"
     if "double-quoted" in problem and "escape" in problem:
         return "a backslash is special within double quotes; use single quotes"
     return f"{problem}; check the indentation, brackets, quotes and the space after each colon"

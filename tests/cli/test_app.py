@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from importlib.metadata import version
@@ -7,6 +8,8 @@ from typer.main import get_command
 
 import ilcseg
 from ilcseg.cli.app import app
+from ilcseg.config import config_from_dict
+from ilcseg.io.artifacts import write_artifact
 
 
 def imported_by(*arguments):
@@ -41,6 +44,15 @@ def test_every_command_explains_itself(cli, name):
     assert command.help
     assert all(parameter.help for parameter in command.params)
     assert cli(name, "--help").code == 0
+
+
+def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    config = config_from_dict({"data": {"layout": "folders", "root": "forêt"}})
+    write_artifact(tmp_path / "a.h5", "extract", "", config, {})
+    command = [sys.executable, "-m", "ilcseg", "info", tmp_path / "a.h5"]
+    assert rb"for\xeat" in subprocess.check_output(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
 
 
 def test_version(cli):

@@ -91,6 +91,7 @@ def test_files_as_people_save_them(load, saved):
         ("[255]", "255", ["line 10", "list"]),
         ("[255]", "[70000]", ["line 10", "`data.ignore[0]`", "65535"]),
         ("[255]", "[255", ["line 11", "YAML"]),
+        ("preset: ", "preset:\N{NO-BREAK SPACE}", ["no-break space"]),
         ("  cost", "\tcost", ["line 13", "tab"]),
         ("photos", r'"C:\Users"', ["line 5", "single quotes"]),
         ("cascade:\n  enabled: no", "cascade: no", ["line 16", "section"]),
