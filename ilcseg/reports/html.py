@@ -8,7 +8,7 @@ import cv2
 import jinja2
 import numpy as np
 
-from ilcseg.arrays import Array
+from ilcseg.arrays import VOID, Array
 from ilcseg.io.legend import Legend
 from ilcseg.reports.metrics import Metrics, ratio
 from ilcseg.reports.scores import precision_recall
@@ -17,7 +17,6 @@ from ilcseg.reports.table import percent
 _EXAMPLES = 4
 _THUMBNAIL_SIDE = 320
 _CURVE_POINTS = 200
-_VOID_COLOUR = (255, 255, 255)
 
 
 @dataclass(frozen=True)
@@ -91,14 +90,19 @@ def _pictures(example: Example, legend: Legend) -> tuple[str, list[str]]:
     height, width = example.truth.shape
     scale = min(_THUMBNAIL_SIDE / max(height, width), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    # VOID is -1, so it takes the last colour.
-    palette = np.array([*legend.colours, _VOID_COLOUR], np.uint8)
     masks = (
-        palette[cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST)]
+        _paint(cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST), legend)
         for labels in (example.truth, example.labels)
     )
     photo = cv2.resize(example.rgb, size, interpolation=cv2.INTER_AREA)
     return example.name, [_data_url(photo, "jpeg"), *(_data_url(mask, "png") for mask in masks)]
+
+
+def _paint(labels: Array, legend: Legend) -> Array:
+    """Unlabelled pixels are hatched, since any plain colour could be a class's."""
+    hatching = np.where(np.indices(labels.shape).sum(axis=0) % 8 < 2, 160, 235)
+    colours = np.array(legend.colours)[labels]
+    return np.where((labels == VOID)[..., None], hatching[..., None], colours).astype(np.uint8)
 
 
 def _data_url(rgb: Array, kind: str) -> str:

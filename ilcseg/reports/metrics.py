@@ -95,7 +95,7 @@ class Metrics:
     def notes(self) -> list[str]:
         """What a reader needs to know to read the figures."""
         notes = [self.description] if self.description else []
-        notes.append(f"Figures are percentages, over {self.images} held-out images.")
+        notes.append(f"Figures are percentages, over {self.images} images.")
         if self.partial:
             notes.append(
                 "Each mask marks one class, so a class is scored only on the images that mark it, "
@@ -103,8 +103,8 @@ class Metrics:
             )
         notes.append(
             "Area bias and error are the mean signed and absolute error of a class's share of an "
-            f"image, over the {self.area_images} that are at least "
-            f"{MIN_LABELLED_FOR_AREAS:.0%} labelled."
+            f"image, over images that are at least {MIN_LABELLED_FOR_AREAS:.0%} labelled "
+            f"({self.area_images} here)."
         )
         if self.regions_per_image:
             notes.append(f"An image has {self.regions_per_image:.1f} regions on average.")

@@ -22,6 +22,8 @@ def evaluate(workspace: Workspace) -> Metrics:
         return Example(sample.name, *dataset.read(sample), read_prediction(artifact.arrays, index))
 
     config = workspace.config.model_dump(mode="json")
+    # Most of this section's keys belong to other layouts.
+    config["data"] = workspace.config.data.model_dump(mode="json", exclude_defaults=True)
     report = render_report(
         metrics,
         dataset.legend,

@@ -1,5 +1,6 @@
 """Segments the held-out images, and keeps their labels and the counts that `evaluate` needs."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +19,15 @@ from ilcseg.training.protocol import Job
 def segment(workspace: Workspace) -> Path:
     dataset = workspace.dataset
     if not held_out(dataset):
-        raise InputError("data: no image is held out for testing; give a test split in the config")
+        raise InputError("data: there is no image to test on; give a test split in the config")
+    start = time.perf_counter()
     tally = Tally(len(dataset.legend.names))
     arrays: Arrays = {}
     for model, samples in _trials(workspace):
         for labels, counts in workspace.executor.map(_score, samples, (model, dataset), "segment"):
             arrays[labels_key(len(arrays))] = labels
             tally.merge(counts)
-    meta = {"model": model.predictor.summary()}
+    meta = {"model": model.predictor.summary(), "seconds": time.perf_counter() - start}
     return workspace.write("segment", arrays | tally.arrays(), meta)
 
 

@@ -1,0 +1,1 @@
+"""The parts of scripts/benchmark.py, and the two peers that ilcseg is measured against."""

@@ -1,0 +1,69 @@
+"""What the peers share: sampling their training data, and scoring any segmenter as ilcseg does."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ilcseg.arrays import VOID, Array
+from ilcseg.datasets.dataset import Dataset
+from ilcseg.executor import Executor
+from ilcseg.predictors.protocol import Segmentation
+from ilcseg.reports.metrics import Metrics
+from ilcseg.reports.tally import Tally
+
+SAMPLES = 200_000
+
+
+class PeerSegmentation(Segmentation):
+    @property
+    def areas(self) -> Array:
+        return np.asarray(self.probabilities.mean(axis=(0, 1), dtype=np.float64))
+
+
+def sample_features(
+    dataset: Dataset, describe: Callable[[Array], Array], executor: Executor
+) -> tuple[Array, Array]:
+    """About SAMPLES labelled feature vectors, as many from each training image.
+
+    `describe` gives (rows, columns, features) on an even grid over the image. Where a mask marks
+    one class only, its other pixels count as background.
+    """
+    each = -(-SAMPLES // len(dataset.train))
+
+    def draw(_: None, index: int) -> tuple[Array, Array]:
+        rgb, truth = dataset.read(dataset.train[index])
+        features = describe(rgb)
+        centres = (
+            ((np.arange(cells) + 0.5) * length / cells).astype(int)
+            for cells, length in zip(features.shape[:2], truth.shape, strict=True)
+        )
+        labels = truth[np.ix_(*centres)]
+        known = np.flatnonzero(labels != VOID)
+        chosen = np.random.default_rng(index).choice(known, min(each, len(known)), replace=False)
+        at = np.unravel_index(chosen, labels.shape)
+        return features[at], labels[at]
+
+    drawn = executor.map(draw, range(len(dataset.train)), None, "features")
+    features, labels = map(np.concatenate, zip(*drawn, strict=True))
+    return features, labels
+
+
+def sample_weights(labels: Array, balance: float) -> Array:
+    """Weights of mean 1. With a balance of 0 all samples count alike, and with 1 all classes do."""
+    weights = np.bincount(labels)[labels].astype(np.float32) ** -balance
+    return np.asarray(weights / weights.mean())
+
+
+def score(
+    segment: Callable[[Array], Segmentation], dataset: Dataset, executor: Executor
+) -> Metrics:
+    def count(_: None, index: int) -> Tally:
+        rgb, truth = dataset.read(dataset.test[index])
+        one = Tally(len(dataset.legend.names))
+        one.add(segment(rgb), truth, dataset.test[index].marks)
+        return one
+
+    tally = Tally(len(dataset.legend.names))
+    for one in executor.map(count, range(len(dataset.test)), None, "score"):
+        tally.merge(one)
+    return Metrics(tally, dataset.legend.names, dataset.description)

@@ -1,0 +1,49 @@
+"""Trains the peers on a config's data, and scores them as `ilcseg evaluate` scores a model."""
+
+import argparse
+import time
+from pathlib import Path
+
+from bench.forest import Forest
+from bench.peer import score
+from bench.probe import Probe, backbone
+
+from ilcseg.config import load_config
+from ilcseg.datasets import open_dataset
+from ilcseg.errors import InputError
+from ilcseg.executor import Executor
+
+PEERS = {"probe": Probe, "forest": Forest}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("peer", choices=PEERS)
+    add("config", help="a YAML file or a shipped config; only its data section is used")
+    add("--data", type=Path, help="the data's folder")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a config value")
+    add("--balance", type=float, default=0, help="0 weighs all pixels alike, 1 all classes")
+    add("--jobs", type=int, default=1, help="threads (default: 1)")
+    arguments = parser.parse_args()
+    try:
+        dataset = open_dataset(load_config(arguments.config, arguments.set, arguments.data).data)
+        if not dataset.test:
+            raise InputError("the peers need a test split; give a config without folds")
+        if arguments.peer == "probe":
+            backbone()
+        with Executor(arguments.jobs) as executor:
+            start = time.perf_counter()
+            peer = PEERS[arguments.peer](dataset, executor, arguments.balance)
+            seconds = time.perf_counter() - start
+            metrics = score(peer.segment, dataset, executor)
+    except InputError as error:
+        parser.exit(2, f"error: {error}\n")
+    print(
+        f"{peer.name}, balance {arguments.balance:g}: trained in {seconds:.1f} s "
+        f"with --jobs {arguments.jobs}\n\n{metrics.table()}"
+    )
+
+
+if __name__ == "__main__":
+    main()
