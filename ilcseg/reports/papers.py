@@ -122,7 +122,7 @@ def table3(costs: Costs, notes: Sequence[str]) -> list[Comparison]:
         )
         for codebook in CODEBOOKS
     ]
-    stages = {"codebook": "codebook", "linear": "linear, a class", "cascade": "cascade, a class"}
+    stages = {"codebook": "building it", "linear": "linear, a class", "cascade": "cascade, a class"}
     training = [
         Line(
             {"codebook": codebook.upper()},
