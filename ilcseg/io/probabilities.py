@@ -1,7 +1,9 @@
 """Writes an image's class probabilities as HDF5, a few rows at a time."""
 
 from collections.abc import Callable, Sequence
+from io import FileIO
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -17,8 +19,7 @@ def write_probabilities(
     """The datasets `probabilities`, (H, W, K) float32, and `classes`, from `rows(top, bottom)`."""
     height, width = shape
     step = min(height, max(1, _STRIP_VALUES // (width * len(classes))))
-    # Through a Python file, a full disk is a plain OSError.
-    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+    with _ForgivingFile(path, "w+") as stream, h5py.File(stream, "w") as file:
         file.create_dataset("classes", data=list(classes), dtype=h5py.string_dtype())
         values = file.create_dataset(
             "probabilities",
@@ -29,4 +30,25 @@ def write_probabilities(
         )
         for top in range(0, height, step):
             bottom = min(top + step, height)
-            values[top:bottom] = rows(top, bottom)
+            if not stream.error:
+                values[top:bottom] = rows(top, bottom)
+    if stream.error:
+        raise stream.error
+
+
+class _ForgivingFile(FileIO):
+    """Keeps a failure to write from HDF5, which cannot close the file after one, and crashes."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        rest = whole = memoryview(data)
+        try:
+            while rest:  # A disk that fills up takes a part before it refuses.
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return whole.nbytes
+
+    def truncate(self, size: int | None = None, /) -> int:
+        return 0 if self.error else super().truncate(size)

@@ -1,6 +1,7 @@
 """Reads and writes video files, and reports the faults that OpenCV passes over in silence."""
 
 import errno
+import logging
 import math
 import os
 from collections.abc import Iterator
@@ -11,11 +12,15 @@ import cv2
 
 from ilcseg.arrays import Array
 from ilcseg.errors import InputError
+from ilcseg.io.containers import MP4_SUFFIXES, is_cut_short
 
-# These state how many frames they have. The others state a duration, that of the sound included.
-_COUNTED = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".avi"})
-VIDEO_SUFFIXES = _COUNTED | {".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv"}
+VIDEO_SUFFIXES = MP4_SUFFIXES | {
+    *(".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv")
+}
+#: A stated duration includes the sound, which may last a little longer than the pictures.
 _SOUND_OVERHANG_SECONDS = 0.25
+#: How many frames past one that fails are tried, to tell damage from the end.
+_FRAMES_PAST_FAILURE = 100
 
 
 def _silence_ffmpeg() -> None:
@@ -57,7 +62,8 @@ class VideoReader:
         while self._capture.grab():
             number = self.frames_read
             self.frames_read += 1
-            self.seconds = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            # The last frames of some formats come with no time.
+            self.seconds = max(self.seconds, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
             if number % every == 0:
                 yield number
 
@@ -74,11 +80,24 @@ class VideoReader:
             raise self._undecodable()
         if self.frames_read >= self.stated_frames:
             return
+        # The count alone proves nothing: it is a guess where the frame rate varies, and a trimmed
+        # MP4 counts the frames that it hides.
         unseen_seconds = (self.stated_frames - 1) / self.rate - self.seconds
-        if self.path.suffix.lower() in _COUNTED or unseen_seconds > _SOUND_OVERHANG_SECONDS:
+        can_hide = self.path.suffix.lower() in MP4_SUFFIXES
+        if (
+            is_cut_short(self.path)
+            or any(self._capture.grab() for _ in range(_FRAMES_PAST_FAILURE))
+            or (unseen_seconds > _SOUND_OVERHANG_SECONDS and not can_hide)
+        ):
             raise InputError(
                 f"{self.path}: ends after {self.frames_read} of its {self.stated_frames} frames; "
                 "copy it again"
+            )
+        if self.stated_frames - self.frames_read > self.rate * _SOUND_OVERHANG_SECONDS:
+            logging.getLogger("ilcseg").warning(
+                "%s has %d frames where its header suggests %d. That is normal if it was trimmed "
+                "or its frame rate varies; otherwise it is damaged",
+                *(self.path, self.frames_read, self.stated_frames),
             )
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ whose file is still in the staging folder.
 """
 
 # These paths are text, since pathlib would cost more than the system calls do.
-# ruff: noqa: PTH
+# ruff: noqa: PTH109, PTH116, PTH118
 
 import hashlib
 import json

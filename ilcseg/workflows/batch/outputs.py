@@ -1,7 +1,7 @@
 """An output folder: which files need making, which may be replaced, and how they get there."""
 
 # These paths are text, since pathlib would cost more than the system calls do.
-# ruff: noqa: PTH
+# ruff: noqa: PTH105, PTH121
 
 import logging
 import os

@@ -138,7 +138,7 @@ def _areas_over_time(
     path: Path, video: VideoReader, model: Model, options: BatchOptions
 ) -> Iterator[_Sink]:
     with writing_table(path, ["frame", "seconds", *model.classes]) as add:
-        yield lambda frame: add([frame.number, f"{max(frame.seconds, 0):.3f}", *frame.areas[2:]])
+        yield lambda frame: add([frame.number, f"{frame.seconds:.3f}", *frame.areas[2:]])
 
 
 @contextmanager
