@@ -1,11 +1,14 @@
 """Reads a photo as a viewer shows it."""
 
 import logging
+import re
 import struct
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -39,6 +42,8 @@ _FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
 # `opened` applies our own limit, which is higher.
 Image.MAX_IMAGE_PIXELS = None
+# They name no file, and a fault that matters ends in an InputError that does.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 
 @dataclass(frozen=True)
@@ -142,23 +147,29 @@ def _check_extent(image: Image.Image, path: Path, max_pixels: float) -> None:
             f"{path}: {image.width}×{image.height} pixels is over the limit of "
             f"{max_pixels / 1e6:g} megapixels; reduce it or cut it up"
         )
-    # A phone's MPO holds one photo and its preview or depth map.
-    if image.format == "MPO" or not getattr(image, "is_animated", False):
-        return
-    # Bit 0 of TIFF's NewSubfileType marks a page as a smaller copy of another.
-    pages = sum(
-        not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1
-        for page in ImageSequence.Iterator(image)
-    )
-    image.seek(0)
-    if pages > 1 or image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+    if _has_more_pages(image):
         raise InputError(f"{path}: holds several pages or frames; save each as a file of its own")
+
+
+def _has_more_pages(image: Image.Image) -> bool:
+    if image.format != "TIFF":
+        # A phone's MPO holds one photo and its preview or depth map.
+        return image.format != "MPO" and getattr(image, "is_animated", False)
+    # ImageJ writes a large stack under a single header.
+    description = str(image.getexif().get(ExifTags.Base.ImageDescription))
+    if re.match(r"(?s)ImageJ=.*\nimages=(?!1\n)", description):
+        return True
+    # Bit 0 of NewSubfileType marks a page as a smaller copy of another.
+    later = islice(ImageSequence.Iterator(image), 1, None)
+    more = any(not page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1 for page in later)
+    image.seek(0)
+    return more
 
 
 def _orientation(image: Image.Image) -> int:
     try:
         # The base class's method, because PNG's decodes the whole picture first.
-        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except _DECODER_ERRORS:
         return 1  # Viewers show a photo with broken EXIF as it is stored.
     return int(orientation) if orientation in range(1, 9) else 1
@@ -174,7 +185,7 @@ def upright(pixels: Array, orientation: int) -> Array:
     if orientation >= 5:
         pixels = cv2.transpose(pixels)
     if orientation in _FLIPS:
-        pixels = cv2.flip(pixels, _FLIPS[orientation])
+        pixels = cv2.flip(pixels, _FLIPS[orientation], pixels if orientation >= 5 else None)
     return pixels
 
 
@@ -197,7 +208,7 @@ def _decode_8bit(image: Image.Image) -> Array:
     rows = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, rows):
         strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
-        rgb[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+        rgb[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     return rgb
 
 

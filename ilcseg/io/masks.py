@@ -89,8 +89,8 @@ def look_up(codes: Array, classes: Mapping[int, int], other: int = VOID) -> Arra
 def read_labels_like(path: Path, legend: Legend) -> Array:
     """(H, W) int16 classes from a mask in the legend's values or colours. All else is VOID.
 
-    An editor may save a mask as RGB or with its palette in a new order, so colours come first:
-    values are used where they explain more of the pixels.
+    An editor may save a mask as RGB or with its palette in a new order, and then only the
+    colours still tell the classes.
     """
     mask = read_mask(path)
     if mask.lossy:
@@ -99,14 +99,16 @@ def read_labels_like(path: Path, legend: Legend) -> Array:
     if mask.is_colour:
         return by_colour
     by_value = look_up(mask.codes, {value: k for k, value in enumerate(legend.values)})
-    if mask.palette is not None and all(
+    if mask.palette is None:
+        explains_more = np.count_nonzero(by_colour != VOID) > np.count_nonzero(by_value != VOID)
+        return by_colour if explains_more else by_value
+    is_ours = all(
         value < 256 and mask.palette[value] == pack(colour)
         for value, colour in zip(legend.values, legend.colours, strict=True)
-    ):
-        return by_value
-    reordered = mask.palette is not None and len(np.unique(by_colour[by_colour != VOID])) > 1
-    explained = np.count_nonzero(by_colour != VOID) >= np.count_nonzero(by_value != VOID)
-    return by_colour if reordered or explained else by_value
+    )
+    # Black proves nothing, as nearly every palette starts with it.
+    is_reordered = not is_ours and ((by_colour != VOID) & (mask.colours() != 0)).any()
+    return by_colour if is_reordered else by_value
 
 
 def write_mask(path: Path | BinaryIO, labels: Array, legend: Legend) -> None:

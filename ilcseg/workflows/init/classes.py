@@ -83,9 +83,9 @@ def decide_classes(
     if kind != "binary" and not listed:
         refuse_strays(tallies, codes & present, kind)
     if len(codes) < 2:
-        found = f"the single class {_called(min(codes), kind)}" if codes else "no class"
+        held = f"the single class {_called(min(codes), kind)}" if codes else "no class"
         raise InputError(
-            f"{tallies[0].path}: this and all other masks hold {found}; training needs two classes"
+            f"{tallies[0].path}: this and all other masks hold {held}; training needs two classes"
         )
 
     first = _WHITE if black_on_clear else 0
@@ -94,7 +94,8 @@ def decide_classes(
     labels = _labels(order, first, names, palette, listed, kind)
     source = f"named as in {listed.path.name}" if listed else "which you can rename"
     notes.decide(f"{len(labels)} classes, {source}.", labels=labels)
-    if listed and (absent := [name for code, name in names.items() if code not in present]):
+    found = {names[code] for code in names.keys() & (present | codes)}
+    if listed and (absent := [name for name in listed.names if name not in found]):
         notes.tell(f"Left out, as no mask has them: {some(absent)}.")
     _state_unlabelled(ignored, present, labels[0]["name"] if first in codes else None, kind, notes)
 
@@ -240,11 +241,11 @@ def decide_labelme_classes(
             f"{'a single class' if names else 'no class'}; training needs two classes"
         )
     order = sorted(map(str, names), key=lambda name: (name != _BACKGROUND, name))
-    # Value 0 is black, which stays the background's.
+    # The first standard colour is black, which stays the background's.
     start = 0 if _BACKGROUND in names else 1
     labels = [
-        {"name": name, "value": value, "colour": f"#{pack(standard_colour(value)):06x}"}
-        for value, name in enumerate(order, start)
+        {"name": name, "value": value, "colour": f"#{pack(standard_colour(value + start)):06x}"}
+        for value, name in enumerate(order)
     ]
     notes.decide(f"{len(labels)} classes, named as the shapes are.", labels=labels)
     if alike := [n for n, count in Counter(map(str.casefold, order)).items() if count > 1]:

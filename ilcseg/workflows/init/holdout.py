@@ -44,7 +44,7 @@ def decide_split(
 ) -> Split:
     """`counts` has each sample's pixels of each class."""
     is_given = any(key in notes.section("data") for key in _GIVEN_SPLITS)
-    keys = (
+    keys: dict[str, Any] = (
         {} if is_given else {key: given[key] for key in ("holdout", "holdout_by") if key in given}
     )
     if not is_given and "holdout" not in keys:

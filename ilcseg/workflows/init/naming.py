@@ -12,10 +12,9 @@ from ilcseg.io.listing import read_start
 from ilcseg.workflows.init.notes import Notes
 
 _MASK_WORD = re.compile("mask|label|lbl|gt|truth|seg|ann|manual|target|class", re.IGNORECASE)
-# Where a new word starts without a separator: a001, 001a, aB.
-_JOINT = r"(?<=[a-zA-Z])(?=\d)|(?<=\d)(?=[a-zA-Z])|(?<=[a-z])(?=[A-Z])"
-_SUFFIX_STARTS = re.compile(rf"^|(?=[-_. ])|{_JOINT}")
-_PREFIX_ENDS = re.compile(rf"(?<=[-_. ])|{_JOINT}")
+# An affix is whole words, as in 001_gt, 001gt, aMask or img001. It never cuts a number.
+_SUFFIX_STARTS = re.compile(r"(?=[-_. ])|(?:^|(?<=\d))(?=[a-zA-Z])|(?<=[a-z])(?=[A-Z])")
+_PREFIX_ENDS = re.compile(r"(?<=[-_. ])|(?<=[a-zA-Z])(?=\d)|(?<=[a-z])(?=[A-Z])")
 _CANDIDATES = 10
 
 
@@ -112,8 +111,11 @@ def _affixes(names: Iterable[str]) -> list[Affix]:
 
 def _refuse_rivals(best: _Naming, namings: list[_Naming]) -> None:
     """Several masks for an image, such as one for each class, must not be cut to one unseen."""
+    used = set(best.pairs.values())
     for other in namings:
-        doubled = [path for path, mask in other.pairs.items() if best.pairs.get(path, mask) != mask]
+        doubled = [
+            path for path, mask in other.pairs.items() if path in best.pairs and mask not in used
+        ]
         if doubled and best.mask != Affix() and other.plausibility >= best.plausibility:
             image = doubled[0]
             raise InputError(

@@ -156,7 +156,10 @@ def _is_binary(shown: Sequence[Tally]) -> bool:
 
 def _has_third_level(tally: Tally, ends: tuple[int, ...]) -> bool:
     solid = {colour: count for colour, count in tally.solid.items() if colour not in ends}
-    if sum(n for c, n in solid.items() if tally.lossy or _DARK <= _level(c) < _BRIGHT) >= _FEW:
+    middling = {c for c in tally.counts if _DARK <= _level(c) < _BRIGHT and c not in ends}
+    if sum(count for colour, count in solid.items() if tally.lossy or colour in middling) >= _FEW:
+        return True
+    if sum(tally.counts[colour] for colour in middling) > tally.counts.total() / 2:
         return True
     # Near black or white, chance makes some noise solid; a class is mostly so.
     others = sum(count for colour, count in tally.counts.items() if colour not in ends)

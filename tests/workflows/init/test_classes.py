@@ -1,0 +1,232 @@
+"""Every kind of mask gives back the classes that were drawn."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from ilcseg.arrays import VOID
+from ilcseg.io.masks import write_mask
+
+TRUTH = np.zeros((48, 64), np.uint8)
+cv2.circle(TRUTH, (20, 24), 14, 1, -1)
+TRUTH[8:40, 44:60] = 2
+OBJECT = (TRUTH == 1).astype(np.uint8)
+COLOURS = np.array([(0, 0, 0), (0, 200, 30), (250, 10, 10)], np.uint8)
+
+
+def coded(*codes, labels=TRUTH, dtype=np.uint8):
+    return np.array(codes, dtype)[labels]
+
+
+def paletted(indices, colours):
+    image = Image.fromarray(indices)
+    image.putpalette(np.asarray(colours, np.uint8).tobytes())
+    return image
+
+
+def labels_of(dataset, place=0):
+    return dataset.read(dataset.train[place])[1]
+
+
+@pytest.mark.parametrize(
+    ("mask", "mode"),
+    [
+        (TRUTH, None),
+        (paletted(TRUTH, COLOURS), None),
+        (coded(0, 300, 1000, dtype=np.uint16), None),
+        (coded(0, 255, 300, dtype=np.uint16), None),
+        (coded(0, 128, 255), None),
+        (coded(3, 7, 26), None),
+        (COLOURS[TRUTH], "RGB"),
+        (np.dstack([coded(0, 100, 200)] * 3), "RGB"),
+        (np.dstack([COLOURS[TRUTH], np.full_like(TRUTH, 255)]), "RGB"),
+    ],
+)
+def test_three_classes_go_in_and_come_out_the_same(project, mask, mode):
+    project.pairs([mask] * 2)
+    dataset = project.init()
+    assert np.array_equal(labels_of(dataset), TRUTH)
+    write_mask(Path("out.png"), TRUTH, dataset.legend)
+    with Image.open("out.png") as written, Image.open("masks/0.png") as given:
+        assert np.array_equal(*(i.convert(mode) if mode else i for i in (written, given)))
+
+
+def test_indices_saved_as_rgb_and_as_grey_agree(project):
+    project.pairs([np.dstack([TRUTH] * 3), TRUTH])
+    dataset = project.init()
+    assert dataset.legend.names == ("background", "class_1", "class_2")
+    assert np.array_equal(labels_of(dataset), TRUTH)
+
+
+def test_a_black_mask_among_colour_masks_is_background(project):
+    project.pairs([np.zeros((48, 64, 3), np.uint8), COLOURS[TRUTH], COLOURS[TRUTH]])
+    assert not labels_of(project.init()).any()
+
+
+SOFT = cv2.GaussianBlur(OBJECT * 255, (0, 0), 1)
+
+
+@pytest.mark.parametrize(
+    ("mask", "suffix"),
+    [
+        (OBJECT * 255, ".png"),
+        (OBJECT > 0, ".png"),
+        (OBJECT * 255, ".gif"),
+        (OBJECT * 255, ".jpg"),
+        (np.dstack([OBJECT * 255] * 3), ".jpg"),
+        (np.dstack([OBJECT * 255, 0 * OBJECT, 0 * OBJECT]), ".jpg"),
+        (SOFT, ".png"),
+        (cv2.imdecode(cv2.imencode(".jpg", OBJECT * 255)[1], 0), ".png"),
+        (np.dstack([np.full_like(SOFT, 255)] * 3 + [SOFT]), ".png"),
+        (np.dstack([0 * SOFT] * 3 + [OBJECT * 100]), ".png"),
+    ],
+)
+def test_binary_masks(project, mask, suffix):
+    project.pairs([mask, mask, np.zeros_like(mask)], suffix)
+    dataset = project.init()
+    assert dataset.legend.names == ("background", "object")
+    assert (labels_of(dataset) != OBJECT).mean() < 0.01
+    assert not labels_of(dataset, 2).any()
+
+
+def test_255_is_decided_for_the_whole_set(project):
+    project.pairs([OBJECT * 255] * 2)
+    assert project.init().legend.values == (0, 255)
+    project.pairs([OBJECT * 255, TRUTH, TRUTH])
+    dataset = project.init()
+    assert dataset.legend.values == (0, 1, 2)
+    assert np.array_equal(labels_of(dataset), OBJECT.astype(int) * VOID)
+    assert "value 255 are unlabelled" in project.out
+
+
+def test_two_conventions_for_the_object_draw_a_warning(project):
+    project.pairs([OBJECT * 255, OBJECT, OBJECT])
+    project.init()
+    assert "no mask has both" in project.err
+
+
+def test_vocs_border_colour_is_unlabelled(project):
+    mask = COLOURS[TRUTH]
+    mask[:2] = (224, 224, 192)
+    project.pairs([mask] * 2)
+    assert (labels_of(project.init())[:2] == VOID).all()
+
+
+STROKES = np.zeros_like(TRUTH)
+STROKES[10, 5:50], STROKES[30, 5:50] = 1, 2
+
+
+@pytest.mark.parametrize(
+    ("mask", "ignore"),
+    [
+        (STROKES, "0"),
+        (STROKES, "unpainted"),
+        (coded(0, 60, 255, labels=STROKES), "#000000"),
+        (paletted(STROKES, [(255, 255, 255), *COLOURS[1:]]), "#FFFFFF"),
+        (COLOURS[STROKES], "#000000"),
+        (COLOURS[STROKES], "0"),
+        (np.dstack([COLOURS[STROKES], coded(0, 255, 255, labels=STROKES)]), "unpainted"),
+    ],
+)
+def test_scribbles(project, mask, ignore):
+    project.pairs([mask] * 2)
+    assert np.array_equal(labels_of(project.init()), STROKES)
+    assert "learned as 'background'" in project.out
+    assert np.array_equal(labels_of(project.init("--ignore", ignore)), STROKES.astype(int) - 1)
+    assert "ignored" in project.out
+    assert "learned" not in project.out
+
+
+@pytest.mark.parametrize("mask", [COLOURS[TRUTH], paletted(TRUTH, COLOURS), TRUTH])
+@pytest.mark.parametrize("place", ["masks", "."])
+def test_names_from_a_labelmap_stay_text(project, mask, place):
+    project.pairs([mask] * 2)
+    Path(place, "labelmap.txt").write_bytes(
+        "\ufeff# label:color_rgb:parts:actions\r\nno:0,0,0::\r\n007:0,200,30:: \r\n\r\n"
+        'é "x": #1:250,10,10::\r\nunused:1,2,3::\r\n'.encode()
+    )
+    dataset = project.init()
+    assert dataset.legend.names == ("no", "007", 'é "x": #1')
+    assert np.array_equal(labels_of(dataset), TRUTH)
+    assert "no mask has them: unused" in project.out
+
+
+def test_a_colour_outside_the_labelmap_is_an_error(project):
+    project.pairs([COLOURS[OBJECT], COLOURS[TRUTH]])
+    Path("masks/labelmap.txt").write_text("background:0,0,0::\nleaf:0,200,30::\n")
+    assert "1.png: unknown colour #fa0a0a" in project.refused()
+
+
+def speckled():
+    mask = COLOURS[TRUTH]
+    mask[0, 0] = (7, 8, 200)
+    return mask
+
+
+@pytest.mark.parametrize(
+    ("masks", "suffix", "message"),
+    [
+        ([COLOURS[TRUTH], speckled()], ".png", "1.png: unknown colour #0708c8"),
+        ([cv2.GaussianBlur(COLOURS[TRUTH], (3, 3), 0)], ".png", "without smoothing"),
+        ([cv2.GaussianBlur(coded(0, 128, 255), (3, 3), 0)], ".png", "without smoothing"),
+        ([coded(0, 128, 255)], ".jpg", "0.jpg: not black and white"),
+        ([coded((0, 0, 0), (255, 0, 0), (0, 255, 0))], ".jpg", "0.jpg: not black and white"),
+        ([OBJECT], ".jpg", "0.jpg: not black and white"),
+        ([0 * TRUTH] * 2, ".png", "0.png: this and all other masks hold the single class"),
+        ([COLOURS[TRUTH], TRUTH], ".png", "1.png: an index mask"),
+        ([np.random.default_rng(0).integers(0, 256, (48, 64), np.uint8)], ".png", "photo"),
+        ([np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)], ".png", "photo"),
+    ],
+)
+def test_masks_that_cannot_be_trusted(project, masks, suffix, message):
+    project.pairs(masks, suffix)
+    assert message in project.refused()
+    assert not Path("configs").exists()
+
+
+def test_palettes_that_disagree_need_a_decision(project):
+    project.pairs([paletted(TRUTH, COLOURS), paletted(coded(0, 2, 1), COLOURS[[0, 2, 1]])])
+    assert "1.png" in project.refused()
+    assert np.array_equal(labels_of(project.init("--mask-kind", "colour"), 1), TRUTH)
+
+
+def test_grey_masks_that_an_optimiser_gave_palettes(project):
+    greys = np.repeat([[2], [0], [1]], 3, axis=1)
+    project.pairs([paletted(coded(1, 2, 0), greys), TRUTH])
+    assert np.array_equal(labels_of(project.init()), TRUTH)
+
+
+def write_shapes(name, *labels):
+    boxes = [[[0, 0], [19, 47]], [[40, 0], [63, 47]]]
+    shapes = [
+        {"label": label, "shape_type": "rectangle", "points": box}
+        for label, box in zip(labels, boxes, strict=False)
+    ]
+    Path(name).write_text(json.dumps({"shapes": shapes, "imageHeight": 48, "imageWidth": 64}))
+
+
+def test_labelme_json_goes_by_name(project):
+    for name, labels in enumerate([("dog", "cat"), ("cat", "__ignore__"), ("dog",), ()]):
+        project.save(f"photos/{name}.png")
+        write_shapes(f"photos/{name}.json", *labels)
+    dataset = project.init(folders=("photos", "photos"))
+    assert dataset.legend.names == ("background", "cat", "dog")
+    rows = [labels_of(dataset, place)[0, [0, 30, 60]].tolist() for place in range(4)]
+    assert rows == [[2, 0, 1], [1, 0, VOID], [2, 0, 0], [0, 0, 0]]
+    dataset = project.init("--ignore", "unpainted", folders=("photos", "photos"))
+    assert labels_of(dataset)[0, [0, 30, 60]].tolist() == [1, VOID, 0]
+
+
+def test_labelmes_exports_must_number_the_classes_alike(project):
+    for name in "ab":
+        for file in ("img", "label_viz"):
+            project.save(f"out/{name}_json/{file}.png")
+        project.save(f"out/{name}_json/label.png", paletted(TRUTH, COLOURS))
+        Path(f"out/{name}_json/label_names.txt").write_text("_background_\ncat\ndog\n")
+    assert project.init(folders=("out", "out")).legend.names == ("background", "cat", "dog")
+    Path("out/b_json/label_names.txt").write_text("_background_\ndog\n")
+    assert "b_json/label_names.txt: class 1 ('dog')" in project.refused(folders=("out", "out"))
