@@ -10,7 +10,7 @@ from typing import Any, cast
 import cv2
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError, FutureCancelledError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from ilcseg.errors import InputError
 

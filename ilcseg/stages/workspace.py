@@ -175,8 +175,7 @@ class Workspace:
     def _check(self, kind: str, header: Header) -> None:
         if header.fingerprint != self.fingerprint(kind):
             raise UnreadableArtifact(
-                f"{self.path(kind)} is stale: it is from another config, other data or an "
-                "earlier release",
+                f"{self.path(kind)} is stale (the config, data or release has changed)",
                 "make it again",
             )
 
