@@ -1,7 +1,7 @@
 """Generated landscapes with exact masks, for the demo and the tests.
 
-Water has the sky's colours and trees have the grass's, so texture must tell them apart; the two
-greens and the two blues differ only in that, and a house differs from both in colour.
+Water has the sky's blue and trees have the grass's green, so the classes need texture as well
+as colour.
 """
 
 from pathlib import Path

@@ -33,7 +33,16 @@ IMAGE_SUFFIXES = frozenset(
 )
 # The common ones first: Pillow imports all its other decoders to try any that follows them.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
-_DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, TypeError, struct.error, cv2.error)
+_DECODER_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    TypeError,
+    RuntimeError,
+    struct.error,
+    cv2.error,
+)
 _STRIP_PIXELS = 1 << 20
 # The white of 8-, 10-, 12-, 14- and 16-bit data.
 _WHITES = (255, 1023, 4095, 16383, 65535)

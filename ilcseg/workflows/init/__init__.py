@@ -103,4 +103,6 @@ def _tell_of_shares(measures: Sequence[Measure], names: Sequence[str], notes: No
     for name, pixels, images in rows:
         if pixels:
             notes.tell(f"  {name:{width}}  {pixels / counts.sum():7.2%}  {images:6}")
+    if tuple(names) == ("background", "object") and counts[:, 1].sum() > counts[:, 0].sum():
+        notes.tell("  If it is the black that marks the object, swap the two names in the config.")
     notes.tell("")

@@ -230,3 +230,10 @@ def test_labelmes_exports_must_number_the_classes_alike(project):
     assert project.init(folders=("out", "out")).legend.names == ("background", "cat", "dog")
     Path("out/b_json/label_names.txt").write_text("_background_\ndog\n")
     assert "b_json/label_names.txt: class 1 ('dog')" in project.refused(folders=("out", "out"))
+
+
+def test_a_mostly_white_mask_draws_a_hint(project):
+    for mask, hinted in ((OBJECT * 255, False), (255 - OBJECT * 255, True)):
+        project.pairs([mask] * 2)
+        project.init()
+        assert ("swap the two names" in project.out) == hinted
