@@ -12,8 +12,8 @@ from ilcseg.config.section import Section
 
 
 class Features(Section):
-    #: Larger images are reduced to this many pixels along the longer side.
-    working_size: int = Field(default=320, ge=32, le=2048)
+    #: Larger images are reduced to this many pixels along the longer side. None keeps their scale.
+    working_size: int | None = Field(default=320, ge=32, le=2048)
     #: SIFT's contrast threshold. At 0, smooth surfaces such as roads have keypoints too.
     contrast: float = Field(default=0, ge=0, le=1)
     #: The mean and variance of red, green and blue. False leaves all colour out of the signature.
@@ -24,6 +24,11 @@ class Features(Section):
     position: bool = True
     #: The colour and histograms of the region's neighbours, and of the whole image.
     context: bool = True
+
+    @property
+    def max_pixels(self) -> int:
+        """Regions cannot be found tile by tile, so an image is reduced, or split, in one piece."""
+        return 5_000_000 if self.working_size is None else 200_000_000
 
 
 class Codebook(Section):

@@ -51,11 +51,9 @@ class RegionPredictor:
     `examples/signatures`, `examples/labels` and `examples/weights`, of which the first
     `examples/trained[0]` come from training and the rest from feedback."""
 
-    # The image is reduced in one piece, so all of it must fit in memory.
-    max_pixels = 200_000_000
-
     def __init__(self, config: RegionConfig, names: Sequence[str], arrays: Arrays) -> None:
         self._config, self._arrays, self._classes = config, arrays, len(names)
+        self.max_pixels = config.features.max_pixels
         _check(config, len(names), arrays)
         counts = np.bincount(arrays["examples/labels"], arrays["examples/weights"])
         # The classifier has rows for these alone. Other classes have probability 0.

@@ -7,11 +7,11 @@ from skimage.segmentation import felzenszwalb
 from ilcseg.arrays import Array
 
 
-def reduce_image(rgb: Array, working_size: int) -> Array:
+def reduce_image(rgb: Array, working_size: int | None) -> Array:
     """The image, at most `working_size` pixels along its longer side."""
-    factor = working_size / max(rgb.shape[:2])
-    if factor >= 1:
+    if working_size is None or max(rgb.shape[:2]) <= working_size:
         return rgb
+    factor = working_size / max(rgb.shape[:2])
     height, width = (max(round(side * factor), 1) for side in rgb.shape[:2])
     return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
 

@@ -116,6 +116,11 @@ def _describe_sample(
     config, dataset = shared
     image, mask = dataset.read(sample)
     rgb = reduce_image(image, config.features.working_size)
+    if rgb.shape[0] * rgb.shape[1] > config.features.max_pixels:
+        raise InputError(
+            f"{sample.image} is over the limit of {config.features.max_pixels / 1e6:g} megapixels "
+            "for regions at native scale; set features.working_size"
+        )
     pixel_labels = reduce_labels(mask, rgb.shape[:2])
     if config.regions.train_on == "automatic":
         regions = automatic_regions(rgb, config.regions)

@@ -82,6 +82,16 @@ def test_a_large_photo_gives_the_enlarged_result(model):
     np.testing.assert_array_equal(large.labels, expected)
 
 
+def test_native_scale_has_a_lower_limit(train, monkeypatch):
+    model = train({"features.working_size": None})
+    assert accuracy(model) > 0.85
+    with pytest.raises(InputError, match="5 megapixels"):
+        model.segment(np.zeros((2001, 2500, 3), np.uint8))
+    monkeypatch.setattr(type(model.config.features), "max_pixels", 1000)
+    with pytest.raises(InputError, match="working_size"):
+        train({"features.working_size": None})
+
+
 def test_areas_are_free_of_balancing(train):
     rgb = cv2.resize(RGB, (301, 203))
     balanced, plain = (train({"classifier.balanced": b}).segment(rgb) for b in (True, False))
