@@ -28,6 +28,7 @@ class OutputFolder:
         self._overwrite = overwrite
         #: Only what earlier runs recorded, so that memory stays flat as this one goes on.
         self._lines = lines
+        self._superseded: set[Origin] = set()
         self._ledger = file
         self._last_staged = ""
 
@@ -50,7 +51,9 @@ class OutputFolder:
         elif _are_two_files(entry.origin.source, origin.source):
             objection = f"is the result for {entry.origin.source}"
         elif intact:
-            return not entry.origin.matches(origin)
+            if outdated := not entry.origin.matches(origin):
+                self._superseded.add(entry.origin)
+            return outdated
         elif entry.origin.matches(origin) and not self._overwrite:
             log.warning("kept %s, which was edited; --overwrite replaces it", path)
             self.edited.add(name)
@@ -85,12 +88,13 @@ class OutputFolder:
     def keep_areas(self, stem: str, origin: Origin, figures: Sequence[float]) -> None:
         self._append(Entry(f"{stem}//areas", origin, None, list(figures)))
 
-    def made_by_other_models(self, model: str) -> Iterator[str]:
-        """The outputs of other models that are still in place."""
+    def out_of_date(self, model: str) -> Iterator[str]:
+        """What is still in place from other models, or from inputs that were seen to change."""
         for line in self._lines.values():
-            if model.encode() not in line:
-                entry = Entry.parse(line)
-                if entry.file and os.path.lexists(path := f"{self.path}/{entry.name}"):
+            if self._superseded or model.encode() not in line:
+                name, origin, file, _ = Entry.parse(line)
+                stale = origin.model != model or origin in self._superseded
+                if file and stale and os.path.lexists(path := f"{self.path}/{name}"):
                     yield path
 
     def clear_staging(self) -> None:

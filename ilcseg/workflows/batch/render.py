@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
+import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.io.atomic import writing
+from ilcseg.io.legend import Legend
 from ilcseg.io.masks import overlay, write_mask
 from ilcseg.io.probabilities import write_probabilities
 from ilcseg.model import Model
@@ -22,6 +24,7 @@ from ilcseg.workflows.batch.outcome import Failure
 from ilcseg.workflows.batch.outputs import OutputFolder
 
 _JPEG_SIDE = 65500
+_STRIP_PIXELS = 1 << 21
 
 
 class Order(NamedTuple):
@@ -80,7 +83,7 @@ class Renderer:
         legend, shape = self.model.legend, result.labels.shape
         writers: dict[str, Callable[[Path], object]] = {
             names.MASK: partial(write_mask, labels=result.labels, legend=legend),
-            names.OVERLAY: lambda path: _write_jpeg(path, overlay(rgb, result.labels, legend)),
+            names.OVERLAY: partial(_write_overlay, rgb=rgb, labels=result.labels, legend=legend),
             names.PROBABILITIES: partial(
                 write_probabilities, rows=result.probability_rows, shape=shape, classes=legend.names
             ),
@@ -107,8 +110,15 @@ class Renderer:
         }
 
 
-def _write_jpeg(path: Path, rgb: Array) -> None:
-    if max(rgb.shape) > _JPEG_SIDE:
+def _write_overlay(path: Path, rgb: Array, labels: Array, legend: Legend) -> None:
+    """In strips, since tinting the whole picture would take five times its memory."""
+    height, width = labels.shape
+    if max(height, width) > _JPEG_SIDE:
         raise Failure(f"an overlay's side is at most {_JPEG_SIDE} pixels; leave out --overlays")
-    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR, dst=rgb))
-    path.write_bytes(encoded.data)
+    bgr, rows = np.empty(rgb.shape, np.uint8), _STRIP_PIXELS // width
+    for top in range(0, height, rows):
+        # With a row to spare on each side, for the outlines.
+        wider = slice(max(top - 1, 0), top + rows + 1)
+        tinted = overlay(rgb[wider], labels[wider], legend)[top - wider.start :][:rows]
+        cv2.cvtColor(tinted, cv2.COLOR_RGB2BGR, dst=bgr[top : top + rows])
+    path.write_bytes(cv2.imencode(".jpg", bgr)[1].data)

@@ -44,8 +44,12 @@ def segment_files(
                 outcome.videos.append(report)
                 outcome.segmented += changed
                 outcome.up_to_date += not changed
-        if stale := next(folder.made_by_other_models(model.fingerprint), None):
-            log.warning("%s still holds results of another model, such as %s", out, stale)
+        if stale := next(folder.out_of_date(model.fingerprint), None):
+            log.warning(
+                "%s still holds results of another model or an earlier input, such as %s",
+                out,
+                stale,
+            )
     return outcome
 
 

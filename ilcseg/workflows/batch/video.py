@@ -14,6 +14,7 @@ from ilcseg.executor import Executor
 from ilcseg.io.masks import overlay, write_mask
 from ilcseg.io.video import VideoReader, writing_video
 from ilcseg.model import Model
+from ilcseg.predictors.protocol import Segmentation
 from ilcseg.workflows.batch import names
 from ilcseg.workflows.batch.areas import writing_table
 from ilcseg.workflows.batch.inputs import Source
@@ -34,7 +35,8 @@ class _Task(NamedTuple):
 class _Result(NamedTuple):
     rendered: Rendered
     overlay: Array | None = None
-    probabilities: Array | None = None
+    #: For the scene map. Its probabilities would be too large to wait in a queue.
+    segmentation: Segmentation | None = None
 
 
 class _Frame(NamedTuple):
@@ -116,11 +118,11 @@ def _render_frame(renderer: Renderer, task: _Task) -> _Result:
     return _Result(
         renderer.render(order, rgb, result),
         overlay(rgb, result.labels, legend) if names.OVERLAY_VIDEO in summaries else None,
-        result.probabilities if names.SCENE_MAP in summaries else None,
+        result if names.SCENE_MAP in summaries else None,
     )
 
 
-_Sink = Callable[[_Frame], object]
+_Sink = Callable[[_Frame], None]
 
 
 @contextmanager
@@ -147,7 +149,12 @@ def _scene_map(
 ) -> Iterator[_Sink]:
     # In double precision, since hours of frames would leave float32 no digits for the next one.
     total = np.zeros((video.height, video.width, len(model.classes)), np.float64)
-    yield lambda frame: np.add(total, np.asarray(frame.result.probabilities), out=total)
+
+    def add(frame: _Frame) -> None:
+        assert frame.result.segmentation is not None
+        np.add(total, frame.result.segmentation.probabilities, out=total)
+
+    yield add
     write_mask(path, total.argmax(axis=2), model.legend)
 
 
