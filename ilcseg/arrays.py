@@ -26,3 +26,14 @@ class Parallel(Protocol):
 
 def serial(function: Callable[[Item], Result], items: Iterable[Item], /) -> list[Result]:
     return [function(item) for item in items]
+
+
+def group(arrays: Arrays, name: str) -> Arrays:
+    """The arrays under `name/`, without that prefix."""
+    prefix = f"{name}/"
+    return {key[len(prefix) :]: value for key, value in arrays.items() if key.startswith(prefix)}
+
+
+def under(name: str, arrays: Arrays) -> Arrays:
+    """The reverse of `group`."""
+    return {f"{name}/{key}": value for key, value in arrays.items()}

@@ -5,6 +5,7 @@ row. These operations emit portable vector instructions for those. They work ins
 and index C-contiguous arrays as if they were flat, with no bounds check.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -18,6 +19,7 @@ from ilcseg.arrays import Array
 
 LANES = 8
 _CACHE_LINE = 64
+_FUSE = ("contract",)
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -72,13 +74,13 @@ def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The lanes from `index` on, of a float32 or int16 array."""
+    """The lanes from `index` on, of a float32, int16 or int8 array."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = builder.load(_address(context, builder, signature, arguments), align=1)
         return values if array.dtype == types.float32 else builder.sitofp(values, _VECTOR)
 
-    if array.layout == "C" and array.dtype in (types.float32, types.int16):
+    if array.layout == "C" and array.dtype in (types.float32, types.int16, types.int8):
         return _lanes(array, index), emit
 
 
@@ -120,6 +122,38 @@ def total(_: Any, values: Any) -> Any:
     return types.float32(values), emit
 
 
+@intrinsic
+def root(_: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, arguments[0])
+
+    return _lanes(values), emit
+
+
+@intrinsic
+def exponential(_: Any, values: Any) -> Any:
+    """Good to 4 parts in a million, for values clipped to ±80. LLVM's own goes lane by lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def constant(number: float) -> Any:
+            return _VECTOR([number] * LANES)
+
+        power = arguments[0]
+        for limit, beyond in ((constant(-80), "<"), (constant(80), ">")):
+            power = builder.select(builder.fcmp_ordered(beyond, power, limit), limit, power)
+        power = builder.fmul(power, constant(math.log2(math.e)))
+        whole = _call(builder, f"llvm.rint.v{LANES}f32", _VECTOR, power)
+        fraction, series = builder.fsub(power, whole), constant(0)
+        for order in reversed(range(6)):
+            term = constant(math.log(2) ** order / math.factorial(order))
+            series = builder.fadd(builder.fmul(series, fraction, flags=_FUSE), term, flags=_FUSE)
+        integers = ir.VectorType(_INT, LANES)
+        exponent = builder.shl(builder.fptosi(whole, integers), integers([23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), _VECTOR)
+
+    return _lanes(values), emit
+
+
 def _at_most(builder: Any, left: Any, right: Any) -> Any:
     return builder.uitofp(builder.fcmp_ordered("<=", left, right), _VECTOR)
 
@@ -141,8 +175,8 @@ def _define(operation: Any, instruction: Any) -> None:
             return lambda left, right: apply(left, right)
 
 
-_FUSE = ("contract",)
 _define(operator.add, lambda builder, left, right: builder.fadd(left, right, flags=_FUSE))
 _define(operator.sub, lambda builder, left, right: builder.fsub(left, right, flags=_FUSE))
 _define(operator.mul, lambda builder, left, right: builder.fmul(left, right, flags=_FUSE))
+_define(operator.truediv, lambda builder, left, right: builder.fdiv(left, right))
 _define(operator.le, _at_most)  # 1.0 where it holds, 0.0 elsewhere

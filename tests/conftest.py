@@ -46,7 +46,7 @@ data:
 """
 _TINY_PRESETS = {
     "ilc": "features: {sizes: [12, 20], samples: 3000}\ncodebook: {words: 300, trees: 3}\n",
-    "fast": "features: {working_size: 64}\n",
+    "fast": "features: {working_size: 64, augment: 0.4}\n",
     "scenes": "codebook: {words: 6}\n",
 }
 

@@ -19,6 +19,8 @@ class Forest:
     infinite threshold and is its own first child, so that a descent needs no test for its end.
     """
 
+    dtype: type = np.uint16
+
     def __init__(self, arrays: Arrays, dimensions: int) -> None:
         thresholds, links = arrays["thresholds"], arrays["links"]
         self._roots = np.concatenate([[0], np.cumsum(arrays["nodes"], dtype=np.int64)])
@@ -46,7 +48,7 @@ class Forest:
 
     def quantize(self, descriptors: Array) -> Array:
         """From (dimensions, rows, columns) to each tree's words, (trees, rows, columns) uint16."""
-        out = np.empty((len(self.words), descriptors[0].size), np.uint16)
+        out = np.empty((len(self.words), descriptors[0].size), self.dtype)
         flat = descriptors.reshape(len(descriptors), -1)
         _descend(self._nodes, self._roots, self._depths, self._words, flat, out)
         return out.reshape(-1, *descriptors.shape[1:])

@@ -16,6 +16,8 @@ class KMeansTree:
     """`centres` is (nodes, branching, dimensions). `children` (nodes, branching) holds the node
     under each centre, or 0 where the centre is a word."""
 
+    dtype: type = np.uint32
+
     def __init__(self, arrays: Arrays, dimensions: int) -> None:
         centres, children = arrays["centres"], arrays["children"].astype(np.int32)
         if centres.shape != (*children.shape, padded(dimensions)) or not children.size:
@@ -32,7 +34,7 @@ class KMeansTree:
 
     def quantize(self, descriptors: Array) -> Array:
         """From (dimensions, rows, columns) to words, (1, rows, columns) uint32."""
-        words = np.empty((1, *descriptors.shape[1:]), np.uint32)
+        words = np.empty((1, *descriptors.shape[1:]), self.dtype)
         _descend(self._centres, self._children, _by_point(descriptors), words.reshape(-1))
         return words
 

@@ -43,7 +43,7 @@ def tables(
 def _check(workspace: Workspace, rows: Sequence[str], costs: bool) -> None:
     config = workspace.config
     if isinstance(config, DenseConfig):
-        faithful = config.data.layout in _ACCURACY_TABLES and config.regions.kind == "mean_shift"
+        faithful = config.data.layout in _ACCURACY_TABLES and config.classifier.loss != "joint"
     else:
         faithful = set(workspace.dataset.legend.names) == set(
             papers.published()["scenes"]["classes"]

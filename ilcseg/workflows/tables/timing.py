@@ -34,13 +34,16 @@ def step_milliseconds(model: Model, images: Sequence[Array]) -> dict[str, float]
         times[name].append(1000 * (time.perf_counter() - start))
         return result
 
+    def fuse(rgb: Array, small: Array, probabilities: list[Array], regions: Any) -> None:
+        predictor.enlarge(rgb, small, predictor.fuse(probabilities, regions))
+
     model.segment(images[0])  # Loads the compiled code.
     for rgb in images:
         small = timed("resizing", predictor.reduce, rgb)
         words = timed("words", predictor.quantize, small)
         probabilities = timed("classification", predictor.classify, words)
         regions = timed("regions", predictor.find_regions, small)
-        timed("fusion", predictor.fuse, rgb, small, probabilities, regions)
+        timed("fusion", fuse, rgb, small, probabilities, regions)
     return {name: median(values) for name, values in times.items()}
 
 

@@ -1,0 +1,95 @@
+"""All of an image's descriptors, on one grid for each size."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ilcseg.arrays import Array
+from ilcseg.config.dense import Features
+from ilcseg.features import colour, orientation, texture
+from ilcseg.features.grid import cell_means, grid_shape
+from ilcseg.features.haar import LAYOUTS, HaarImage, wavelet_reach
+from ilcseg.features.planes import halve
+
+_DIMENSIONS = {kind: channels * bins**2 for kind, (channels, bins) in LAYOUTS.items()} | {
+    "orientation": orientation.DIMENSIONS,
+    "colour": colour.DIMENSIONS,
+    "texture": texture.DIMENSIONS,
+    "position": 2,
+}
+
+
+class Place(NamedTuple):
+    """Where a tile begins in its whole image, and the size of that image."""
+
+    top: float
+    left: float
+    height: float
+    width: float
+
+
+def dimensions(features: Features) -> int:
+    return sum(_DIMENSIONS[kind] for kind in features.descriptors)
+
+
+def describe(rgb: Array, features: Features, place: Place | None = None) -> Iterator[Array]:
+    """For each size, (dimensions, rows, columns) float32."""
+    place = place or Place(0, 0, *rgb.shape[:2])
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    # Each of these is computed only if a descriptor asks for its next size.
+    wavelets, colours = _wavelets(grey, features), cells_by_size(rgb, features)
+    details = _details(grey, features.steps[0])
+    for step, (haar, size, own_step) in zip(features.steps, wavelets, strict=True):
+        out = np.empty((dimensions(features), *grid_shape(grey.shape, step)), np.float32)
+        reach, first = wavelet_reach(size, features.wavelet), 0
+        for kind in features.descriptors:
+            part = out[first : first + _DIMENSIONS[kind]]
+            first += len(part)
+            if kind == "orientation":
+                orientation.describe_orientation(haar, size, own_step, reach, part)
+            elif kind == "colour":
+                colour.describe_colour(next(colours), part)
+            elif kind == "texture":
+                texture.describe_texture(next(details), part)
+            elif kind == "position":
+                _describe_position(place, step, part)
+            else:
+                haar.describe(kind, size, own_step, reach, part)
+        yield out
+
+
+def cells_by_size(rgb: Array, features: Features) -> Iterator[Array]:
+    """For each size, its cells' mean colours."""
+    reduced = {1: rgb}
+    for step in features.steps:
+        finer = max(known for known in reduced if step % known == 0)
+        reduced[step] = cell_means(reduced[finer], step // finer)
+        yield reduced[step]
+
+
+def _wavelets(grey: Array, features: Features) -> Iterator[tuple[HaarImage, int, int]]:
+    """For each size, the image that it is described on, with the size and the step there."""
+    sizes, steps = features.sizes, features.steps
+    if features.pyramid:
+        for _ in sizes:
+            yield HaarImage(grey, wavelet_reach(sizes[0], features.wavelet)), sizes[0], steps[0]
+            grey = cell_means(grey, 2)
+    else:
+        haar = HaarImage(grey, wavelet_reach(sizes[-1], features.wavelet))
+        yield from ((haar, size, step) for size, step in zip(sizes, steps, strict=True))
+
+
+def _details(grey: Array, step: int) -> Iterator[Array]:
+    detail = texture.measure_detail(grey, step)
+    while True:
+        yield detail
+        detail = halve(detail)
+
+
+def _describe_position(place: Place, step: int, out: Array) -> None:
+    """The height in the image, and the distance from its centre line."""
+    _, rows, columns = out.shape
+    out[0] = ((place.top + (np.arange(rows) + 0.5) * step) / place.height)[:, None]
+    out[1] = np.abs((place.left + (np.arange(columns) + 0.5) * step) / place.width - 0.5)

@@ -1,0 +1,104 @@
+"""The later levels of the cascades (section 3.2).
+
+A large codebook memorises its training windows, so a level's own scores on them say little. Each
+level is therefore fitted twice, on two halves of the images, and each half is scored by the other's
+fit. Those scores set the threshold and choose the windows that the next level learns from. The
+level itself is the mean of the two fits; the first is the linear classifier as it was trained.
+"""
+
+import numpy as np
+
+from ilcseg.arrays import Array, Arrays
+from ilcseg.classifiers.one_vs_rest import count_targets
+from ilcseg.config.dense import DenseConfig
+from ilcseg.predictors.dense.predictor import BACKGROUND
+from ilcseg.training.dense.fitting import Problem, Targets, keep_outputs, narrow
+from ilcseg.training.protocol import Job
+
+_BY_OUTPUT = ("weights", "scales", "biases", "owners", "thresholds")
+
+
+def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Arrays) -> Arrays:
+    settings, problem = job.config.cascade, Problem(job, extracted, coded)
+    rng = np.random.default_rng([job.config.seed, 1])
+    half_of = rng.permutation(len(job.dataset.train))[problem.images] % 2
+    if half_of.max() == 0:  # One image leaves none to hold out.
+        return trained
+    owners = np.flatnonzero([name != BACKGROUND for name in job.dataset.legend.names])
+    targets = problem.targets(owners)
+    levels = [trained | {"thresholds": trained["thresholds"].copy()}]
+    for level in range(settings.max_levels):
+        label = f"level {level + 1}"
+        fits = [problem.fit(targets, np.flatnonzero(half_of == h), rng, label) for h in (0, 1)]
+        held_out = _HeldOut(job, problem, targets, [fits[1 - half] for half in half_of])
+        thresholds = held_out.thresholds(settings.max_loss)
+        _, before = count_targets(targets)
+        held_out.reject(thresholds)
+        _, after = count_targets(targets)
+        useful = np.flatnonzero((after < before) & (after <= (1 - settings.min_rejected) * before))
+        if not len(useful):
+            break
+        owners, thresholds = owners[useful], thresholds[useful]
+        if level == 0:
+            levels[0]["thresholds"][owners] = thresholds
+        else:
+            weights, biases = (
+                (one + other).take(useful, axis=-1) / 2 for one, other in zip(*fits, strict=True)
+            )
+            levels.append(
+                narrow(weights) | {"biases": biases, "owners": owners, "thresholds": thresholds}
+            )
+        del fits, held_out
+        for by_size in targets:
+            by_size[:] = [keep_outputs(size, useful) for size in by_size]
+    return trained | {
+        name: np.concatenate([level[name] for level in levels], axis=-1) for name in _BY_OUTPUT
+    }
+
+
+class _HeldOut:
+    """Each view, with the fit that did not train on it. Scoring twice is cheaper than storing."""
+
+    def __init__(
+        self,
+        job: Job[DenseConfig],
+        problem: Problem,
+        targets: Targets,
+        fits: list[tuple[Array, Array]],
+    ) -> None:
+        self._threads, self._problem = job.executor.threads, problem
+        self._targets, self._fits = targets, fits
+
+    def thresholds(self, max_loss: float) -> Array:
+        """For each output, the highest that loses at most that share of its positives."""
+        outputs = self._targets[0][0].shape[2]
+
+        def positives(view: int) -> list[tuple[Array, Array]]:
+            found = []
+            for scores, targets in self._score(view):
+                at = np.flatnonzero(targets > 0)
+                found.append((scores.ravel()[at], (at % outputs).astype(np.uint8)))
+            return found
+
+        parts = self._threads(positives, range(len(self._targets)))
+        scores, owners = map(np.concatenate, zip(*(p for view in parts for p in view), strict=True))
+        thresholds = np.full(outputs, -np.inf, np.float32)
+        for output in np.unique(owners):
+            thresholds[output] = np.quantile(scores[owners == output], max_loss, method="lower")
+        return thresholds
+
+    def reject(self, thresholds: Array) -> None:
+        """Leave the windows that score under the thresholds out of the targets."""
+
+        def prune(view: int) -> None:
+            for scores, targets in self._score(view):
+                targets *= scores >= thresholds
+
+        self._threads(prune, range(len(self._targets)))
+
+    def _score(self, view: int) -> list[tuple[Array, Array]]:
+        weights, biases = self._fits[view]
+        sizes = zip(
+            self._problem.windows, self._problem.words[view], self._targets[view], strict=True
+        )
+        return [(size.scores(maps, weights) + biases, targets) for size, maps, targets in sizes]

@@ -1,0 +1,91 @@
+"""The views that training sees of an image: the image itself, or varied copies of it."""
+
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from ilcseg.arrays import VOID, Array, Arrays
+from ilcseg.config.dense import Features
+from ilcseg.datasets.dataset import Dataset
+from ilcseg.features.dense import Place
+from ilcseg.features.scaling import resize, resize_labels, working_shape
+from ilcseg.io.images import read_image, to_8bit
+
+# The spread of the copies, in logarithms of scale and of brightness.
+_SCALE, _LIGHT = 0.25, 0.15
+_MOST_COPIES = 100
+# At native scale, copies are crops of at most this side, so that training makes enough steps.
+_CROP = 768
+
+
+class View(NamedTuple):
+    """A box of an image at its working size, scaled to (rows, columns)."""
+
+    image: int
+    top: int
+    bottom: int
+    left: int
+    right: int
+    rows: int
+    columns: int
+    mirrored: int
+    #: Seeds the change of colour; 0 for none.
+    tint: int
+
+    @classmethod
+    def by_image(cls, extracted: Arrays) -> list[list[Self]]:
+        """The stored views, in a list for each image."""
+        table = extracted["views"]
+        firsts = np.flatnonzero(np.diff(table[:, 0])) + 1
+        return [[cls(*row) for row in rows.tolist()] for rows in np.split(table, firsts)]
+
+    def of_labels(self, labels: Array) -> Array:
+        box = labels[self.top : self.bottom, self.left : self.right]
+        return resize_labels(box, (self.rows, self.columns))[:, :: -1 if self.mirrored else 1]
+
+    def of_image(self, rgb: Array) -> tuple[Array, Place]:
+        box = resize(rgb[self.top : self.bottom, self.left : self.right], (self.rows, self.columns))
+        if self.mirrored:
+            box = cv2.flip(box, 1)
+        if self.tint:
+            gamma, gain, *balance = np.random.default_rng(self.tint).normal(size=5) * _LIGHT
+            curve = np.linspace(0, 1, 256)[:, None] ** np.exp(2 * gamma)
+            table = 255 * curve * np.exp(gain + np.array(balance) / 3)
+            box = cv2.LUT(box, table.clip(0, 255).round().astype(np.uint8)[None])
+        height, width = rgb.shape[:2]
+        down, across = self.rows / (self.bottom - self.top), self.columns / (self.right - self.left)
+        left = width - self.right if self.mirrored else self.left
+        place = Place(self.top * down, left * across, height * down, width * across)
+        return np.ascontiguousarray(box), place
+
+
+def choose_views(
+    image: int, images: int, labels: Array, features: Features, rng: np.random.Generator
+) -> list[View]:
+    """The views of one of the `images`, from its labels at the working size."""
+    height, width = labels.shape
+    if not features.augment:
+        return [View(image, 0, height, 0, width, height, width, 0, 0)]
+    native = features.working_size is None
+    rows, columns = (min(height, _CROP), min(width, _CROP)) if native else (height, width)
+    crops = round(height * width / (rows * columns))
+    affordable = round(features.augment * 1e6 / (images * rows * columns))
+    # Crops centre on labelled pixels, which scribbles have few of.
+    ys, xs = np.nonzero(labels[::4, ::4] != VOID)
+    views = []
+    for copy in range(int(np.clip(affordable, 1, _MOST_COPIES * crops))):
+        centre = rng.integers(max(len(ys), 1))
+        y, x = (4 * ys[centre], 4 * xs[centre]) if len(ys) else (0, 0)
+        top = min(max(y - rows // 2, 0), height - rows)
+        left = min(max(x - columns // 2, 0), width - columns)
+        down, across = np.exp(_SCALE * (rng.uniform(-1, 1) + rng.uniform(-1, 1, 2) / 3))
+        shape = max(1, round(rows * down)), max(1, round(columns * across))
+        box = (top, top + rows, left, left + columns)
+        views.append(View(image, *box, *shape, (image + copy) % 2, int(rng.integers(1, 2**31))))
+    return views
+
+
+def working_image(dataset: Dataset, image: int, features: Features) -> Array:
+    rgb = to_8bit(read_image(dataset.train[image].image), dataset.white)
+    return resize(rgb, working_shape(rgb.shape, features.working_size))
