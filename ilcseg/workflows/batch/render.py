@@ -20,7 +20,7 @@ from ilcseg.model import Model
 from ilcseg.predictors.protocol import Segmentation
 from ilcseg.workflows.batch import names
 from ilcseg.workflows.batch.ledger import Origin, Staged
-from ilcseg.workflows.batch.outcome import Failure
+from ilcseg.workflows.batch.outcome import Failure, one_input
 from ilcseg.workflows.batch.outputs import OutputFolder
 
 _JPEG_SIDE = 65500
@@ -102,7 +102,8 @@ class Renderer:
         from ilcseg.reports.figures import Figures
 
         predictor: Any = self.model.predictor
-        steps = predictor.explain(rgb)
+        with one_input():
+            steps = predictor.explain(rgb)
         figures = Figures(rgb, result, self.model.classes, steps.sizes)
         return {
             names.WEIGHTS_FIGURE: partial(figures.write_weights, word_weights=steps.word_weights),

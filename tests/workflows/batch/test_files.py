@@ -123,6 +123,13 @@ def test_figures(cli, files, model_of, preset):
         assert min((redness > 50).mean(), (redness < -50).mean()) > 0.01
 
 
+def test_an_image_too_large_for_figures_fails_alone(cli, files, model, monkeypatch):
+    monkeypatch.setattr("ilcseg.predictors.dense.predictor.TILE_PIXELS", 1000)
+    files.photos("a.png")
+    done = cli("segment", model, "a.png", "-o", "out", "--figures")
+    assert (done.code, "a.png: figures are drawn for" in done.err) == (1, True)
+
+
 def test_junk_is_counted(cli, files, model):
     files.photos("in/a.jpg", "in/__MACOSX/a.jpg")
     for name in ("._a.jpg", ".DS_Store", "Thumbs.db", "notes.txt", "clip.mp4"):

@@ -11,6 +11,7 @@ import cv2
 import pytest
 
 import ilcseg
+from ilcseg.config import config_from_dict
 from ilcseg.workflows.batch import images
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads memory from /proc")
@@ -87,7 +88,11 @@ def test_large_images_wait_for_each_other(cli, files, model, monkeypatch, room, 
 @slow
 @pytest.mark.parametrize("preset", ["fast", "ilc", "scenes"])
 def test_images_of_100_megapixels_fit_in_2_gb(files, spawn, tiny_original, preset):
-    native = {} if preset == "scenes" else {"features.working_size": None}
+    # With the preset's own sizes, since memory goes by the finest grid.
+    usual = config_from_dict({"preset": preset, "data": {"layout": "folders"}}).features
+    native = (
+        {} if preset == "scenes" else {"features": {"working_size": None, "sizes": usual.sizes}}
+    )
     ilcseg.train(tiny_original / f"{preset}.yaml", overrides=native).save("model.h5")
     Path("in").mkdir()
     cv2.imwrite("in/a.jpg", cv2.resize(files.picture(size=(400, 400)), (10_000, 10_000)))
