@@ -7,7 +7,8 @@ and index C-contiguous arrays as if they were flat, with no bounds check.
 
 import math
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -34,21 +35,26 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, start)
 
 
-class _Lanes(types.Type):
+class _Lanes(types.Type):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("Lanes")
 
 
 @register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Any) -> None:
         super().__init__(manager, lanes, _VECTOR)
 
 
 _lanes = _Lanes()
+
+
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Callers leave out the definition's first argument, which is numba's."""
+    return cast(Callable[..., Any], intrinsic(definition))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -72,7 +78,7 @@ def _call(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
     return builder.call(function, arguments, fastmath=("reassoc",) * (returns != ir.VoidType()))
 
 
-@intrinsic
+@_instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     """The lanes from `index` on, of a float32, int16 or int8 array."""
 
@@ -84,7 +90,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
         return _lanes(array, index), emit
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
@@ -93,7 +99,7 @@ def store(_: Any, array: Any, index: Any, values: Any) -> Any:
         return types.void(array, index, values), emit
 
 
-@intrinsic
+@_instruction
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
@@ -103,7 +109,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), emit
 
 
-@intrinsic
+@_instruction
 def splat(_: Any, number: Any) -> Any:
     """The same number in every lane."""
 
@@ -113,7 +119,7 @@ def splat(_: Any, number: Any) -> Any:
     return _lanes(number), emit
 
 
-@intrinsic
+@_instruction
 def total(_: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         name = f"llvm.vector.reduce.fadd.v{LANES}f32"
@@ -122,7 +128,7 @@ def total(_: Any, values: Any) -> Any:
     return types.float32(values), emit
 
 
-@intrinsic
+@_instruction
 def root(_: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _call(builder, f"llvm.sqrt.v{LANES}f32", _VECTOR, arguments[0])
@@ -130,7 +136,7 @@ def root(_: Any, values: Any) -> Any:
     return _lanes(values), emit
 
 
-@intrinsic
+@_instruction
 def exponential(_: Any, values: Any) -> Any:
     """Good to 4 parts in a million, for values clipped to ±80. LLVM's own goes lane by lane."""
 
@@ -161,7 +167,7 @@ def _at_most(builder: Any, left: Any, right: Any) -> Any:
 def _define(operation: Any, instruction: Any) -> None:
     """Give an operator its meaning between lanes, or lanes and a number."""
 
-    @intrinsic
+    @_instruction
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             pairs = zip(arguments, signature.args, strict=True)

@@ -60,7 +60,7 @@ class Descent:
                 _count(maps.reshape(len(maps), -1), size.starts, occurrences)
         penalties = 1 / (np.float32(self.settings.cost) * np.maximum(occurrences, 1))
         trees = len(windows[0].starts) - 1
-        floor = np.float32((self.settings.damping / trees) ** 2)
+        floor = (self.settings.damping / trees) ** 2
         cuts = np.linspace(0, trees, min(self.jobs, trees) + 1).astype(int)
         groups = [slice(first, last) for first, last in pairwise(cuts)]
 

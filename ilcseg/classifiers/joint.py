@@ -1,6 +1,6 @@
 """All sizes under one softmax: the small network that follows the integral classifier in `fast`.
 
-Each size's window scores have `channels` values, which belong to no class in particular.
+Each size's window scores have 16 or 32 values, which belong to no class in particular.
 
 1. The sizes are added on a coarse grid. The means of that over a few large boxes (near, above,
    below, the row, everything) pass through one hidden layer, and give a correction for context.
@@ -45,7 +45,9 @@ class JointHead:
             Box(0, 0, -far, far),
             Box(-far, far, -far, far),
         ]
-        channels, hidden = config.classifier.channels, config.classifier.hidden
+        #: How many weights each word has.
+        self.channels = channels = 16 if classes <= 12 else 32
+        hidden = config.classifier.hidden
         #: Each layer's inputs and outputs. A layer's array has one more row, its biases.
         self.layers = {
             "hidden": (len(self._boxes) * channels, hidden),

@@ -45,7 +45,7 @@ class OneVsRestLoss:
     _BIAS_RATE = 0.1
 
     def __init__(self, targets: Sequence[Sequence[Array]], images: Array, positive_weight: float):
-        self._targets, self._positive_weight = targets, np.float32(positive_weight)
+        self._targets, self._positive_weight = targets, float(positive_weight)
         positives, negatives = count_targets([targets[image] for image in images])
         self.outputs = len(positives)
         self.biases = prior_biases(positives, negatives, positive_weight)

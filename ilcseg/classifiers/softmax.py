@@ -36,7 +36,7 @@ class SoftmaxLoss:
         self._head, self._labels, self._marks, self._cells = head, labels, marks, cells
         self._real = class_gains(np.ones(classes))
         self._allowed = {m: (target_table(classes, m) >= 0) * self._real for m in set(marks)}
-        self.outputs = head.layers["context"][1]
+        self.outputs = head.channels
         sizes = [(inputs + 1) * outputs for inputs, outputs in head.layers.values()]
         self._parameters, self._mean, self._square = np.zeros((3, sum(sizes)), np.float32)
         self._steps = 0

@@ -34,7 +34,7 @@ class KMeansTree:
 
     def quantize(self, descriptors: Array) -> Array:
         """From (dimensions, rows, columns) to words, (1, rows, columns) uint32."""
-        words = np.empty((1, *descriptors.shape[1:]), self.dtype)
+        words: Array = np.empty((1, *descriptors.shape[1:]), self.dtype)
         _descend(self._centres, self._children, _by_point(descriptors), words.reshape(-1))
         return words
 

@@ -13,27 +13,27 @@ Bins = Annotated[int, Field(ge=1, le=4)]
 
 _PAPER_WORDS = {"erf": 500_000, "hkm": 200_000}
 _TREE_LEAVES = 2**16
-# Grid steps divide this, so that all the grids line up again and a large image can be tiled.
-_PERIOD = 480
+# Grid steps divide 480, so that all the grids line up again and a large image can be tiled.
+_STEPS = [step for step in range(1, 257) if 480 % step == 0]
 
 
 class Features(Section):
-    descriptors: tuple[Descriptor, ...] = Field(("ihog",), min_length=1)
+    descriptors: tuple[Descriptor, ...] = Field(default=("ihog",), min_length=1)
     #: The descriptors' sides, in pixels.
-    sizes: tuple[Size, ...] = Field((20, 28, 40, 56, 78, 108), min_length=1)
+    sizes: tuple[Size, ...] = Field(default=(20, 28, 40, 56, 78, 108), min_length=1)
     #: The grid has at least this many points along a descriptor's side.
-    density: int = Field(5, ge=1, le=16)
+    density: int = Field(default=5, ge=1, le=16)
     #: The Haar wavelets' side, as a share of the descriptor's.
-    wavelet: float = Field(0.2, gt=0, le=1)
+    wavelet: float = Field(default=0.2, gt=0, le=1)
     #: Describe each size, twice the last, on an image of half the last one's scale.
     pyramid: bool = False
     #: Images are scaled to this many pixels along the longer side. None keeps their scale.
-    working_size: int | None = Field(None, ge=1, le=4096)
+    working_size: int | None = Field(default=None, ge=1, le=4096)
     #: How many descriptors the codebook learns from.
-    samples: int = Field(1_500_000, ge=100)
+    samples: int = Field(default=750_000, ge=100)
     #: Train on mirrored, rescaled and recoloured copies that add up to about this many megapixels.
     #: 0 trains on the images as they are.
-    augment: float = Field(0, ge=0, le=10_000)
+    augment: float = Field(default=0, ge=0, le=10_000)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -50,26 +50,23 @@ class Features(Section):
     @property
     def steps(self) -> tuple[int, ...]:
         """Each size's grid step."""
-        steps = [
-            max(step for step in range(1, max(1, size // self.density) + 1) if _PERIOD % step == 0)
-            for size in self.sizes
-        ]
+        steps = [max(d for d in _STEPS if d <= max(1, size // self.density)) for size in self.sizes]
         return tuple(steps[0] << n if self.pyramid else step for n, step in enumerate(steps))
 
 
 class Codebook(Section):
     kind: Literal["erf", "hkm"] = "erf"
     #: The most words, over all trees and sizes. None is the paper's count for the kind.
-    words: int | None = Field(None, ge=2, le=10_000_000)
+    words: int | None = Field(default=None, ge=2, le=10_000_000)
     #: Whether the sizes share their words, and with them their weights.
     shared: bool = True
-    trees: int = Field(10, ge=1, le=64)
+    trees: int = Field(default=10, ge=1, le=64)
     #: S_min and T_max.
-    min_score: float = Field(0.5, ge=0, le=1)
-    tries: int = Field(10, ge=1, le=1000)
+    min_score: float = Field(default=0.5, ge=0, le=1)
+    tries: int = Field(default=10, ge=1, le=1000)
     #: How much deeper than a balanced tree a tree may grow.
-    spare_depth: int = Field(4, ge=0, le=16)
-    branching: int = Field(10, ge=2, le=255)
+    spare_depth: int = Field(default=2, ge=0, le=16)
+    branching: int = Field(default=10, ge=2, le=255)
 
     @property
     def word_limit(self) -> int:
@@ -87,49 +84,48 @@ class Classifier(Section):
     #: Each class against the rest at each size, or all sizes and classes under one softmax.
     loss: Literal["one_vs_rest", "joint"] = "one_vs_rest"
     #: The window's side, as a multiple of the descriptor's.
-    window: float = Field(2.0, gt=0, le=16)
+    window: float = Field(default=2.0, gt=0, le=16)
     #: The window's spatial bins, down and across.
     bins: tuple[Bins, Bins] = (2, 2)
     #: C, the weight of the loss against ½‖w‖².
-    cost: float = Field(100.0, gt=0)
+    cost: float = Field(default=100.0, gt=0)
     #: For `one_vs_rest`: how many negative windows a positive one counts as.
-    positive_weight: float = Field(2.0, gt=0)
-    epochs: float = Field(2, gt=0)
+    positive_weight: float = Field(default=2.0, gt=0)
+    epochs: float = Field(default=2, gt=0)
     #: The most images in a step. Small sets take fewer, so as to make `min_steps` steps.
-    batch: int = Field(8, ge=1)
-    min_steps: int = Field(20, ge=1)
+    batch: int = Field(default=8, ge=1)
+    min_steps: int = Field(default=20, ge=1)
     #: The most that a step changes a score.
-    rate: float = Field(20.0, gt=0, le=1000)
+    rate: float = Field(default=20.0, gt=0, le=1000)
     #: A word's weights move slowly until it has had the gradient of this many wrong windows.
-    damping: float = Field(1.0, ge=1e-3)
-    #: For `joint`: the weights that each word has, and the width of the hidden layer.
-    channels: int = Field(16, ge=8, le=128, multiple_of=8)
-    hidden: int = Field(64, ge=8, le=1024, multiple_of=8)
+    damping: float = Field(default=1.0, ge=1e-3)
+    #: For `joint`: the width of the hidden layer.
+    hidden: int = Field(default=32, ge=8, le=1024, multiple_of=8)
     #: What `liblinear` may spend on histograms, in gigabytes.
-    memory: float = Field(2.0, gt=0)
+    memory: float = Field(default=2.0, gt=0)
 
 
 class Cascade(Section):
     enabled: bool = True
-    max_levels: int = Field(6, ge=1, le=16)
+    max_levels: int = Field(default=6, ge=1, le=16)
     #: The share of its positives that a level may reject.
-    max_loss: float = Field(0.05, ge=0, lt=1)
+    max_loss: float = Field(default=0.05, ge=0, lt=1)
     #: A class's cascade ends before the level that rejects less than this share of its negatives.
-    min_rejected: float = Field(0.2, ge=0, le=1)
+    min_rejected: float = Field(default=0.2, ge=0, le=1)
 
 
 class Regions(Section):
     #: For `one_vs_rest`: mean shift's radius in colour, with LUV scaled to 0–255.
-    bandwidth: float = Field(12.0, gt=0, le=500)
+    bandwidth: float = Field(default=12.0, gt=0, le=500)
     #: For `joint`: further passes of the edge-aware filter, which suit large objects.
-    smoothing: int = Field(0, ge=0, le=10)
+    smoothing: int = Field(default=0, ge=0, le=10)
     #: Probabilities are divided by the classes' frequencies to this power.
-    balance: float = Field(0.0, ge=0, le=2)
+    balance: float = Field(default=0.25, ge=0, le=2)
 
 
 class DenseConfig(Section):
     preset: str
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     data: DataConfig
     features: Features = Features()
     codebook: Codebook = Codebook()

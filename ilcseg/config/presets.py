@@ -16,9 +16,9 @@ _FAST = {
         "pyramid": True,
         "working_size": 320,
         "samples": 600_000,
-        "augment": 450,
+        "augment": 350,
     },
-    "codebook": {"words": 160_000, "shared": False, "tries": 4, "spare_depth": 2},
+    "codebook": {"words": 160_000, "shared": False, "tries": 4},
     "classifier": {
         "loss": "joint",
         "window": 0.5,
@@ -27,11 +27,10 @@ _FAST = {
         "epochs": 1,
         "batch": 4,
         "min_steps": 500,
-        "rate": 0.7,
+        "rate": 0.6,
         "damping": 3,
     },
     "cascade": {"enabled": False},
-    "regions": {"balance": 0.25},
 }
 
 DEFAULT_PRESET = "fast"

@@ -22,7 +22,7 @@ def at_points(values: Array, step: int) -> Array:
         np.minimum(np.arange(0, length, step) + step // 2, length - 1)
         for length in values.shape[:2]
     )
-    return values[np.ix_(rows, columns)]
+    return np.asarray(values[np.ix_(rows, columns)])
 
 
 def cell_means(image: Array, step: int) -> Array:

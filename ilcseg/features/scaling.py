@@ -11,13 +11,14 @@ def working_shape(shape: tuple[int, ...], working_size: int | None) -> tuple[int
 
 
 def resize(rgb: Array, shape: tuple[int, int]) -> Array:
-    """Halving is OpenCV's quickest reduction, and leaves a last step too small to alias."""
+    """Reducing averages over areas. It starts by halving, which OpenCV does far quicker."""
     while min(rgb.shape[0] / shape[0], rgb.shape[1] / shape[1]) >= 2:
         rows, columns = rgb.shape[0] // 2, rgb.shape[1] // 2
         rgb = cv2.resize(rgb, (columns, rows), interpolation=cv2.INTER_LINEAR)
     if shape == rgb.shape[:2]:
         return rgb
-    return cv2.resize(rgb, shape[::-1], interpolation=cv2.INTER_LINEAR)
+    method = cv2.INTER_AREA if shape < rgb.shape[:2] else cv2.INTER_LINEAR
+    return cv2.resize(rgb, shape[::-1], interpolation=method)
 
 
 def resize_labels(labels: Array, shape: tuple[int, int]) -> Array:

@@ -70,10 +70,10 @@ def _measure(grey: Array, step: int, detail: Array) -> None:
             left, right = column * step, min(column * step + step, width)
             share = np.float32(1 / ((right - left) * (bottom - top)))
             for plane in range(_XY + 1):
-                so_far, x = np.float32(0), np.uint64(left)
-                while x < np.uint64(right):
-                    so_far += sums[plane, x]
-                    x += np.uint64(1)
+                so_far, at = np.float32(0), np.uint64(left)
+                while at < np.uint64(right):
+                    so_far += sums[plane, at]
+                    at += np.uint64(1)
                 detail[plane, row, column] = so_far * share
         for x in range(columns):
             xx, yy, xy = detail[_XX, row, x], detail[_YY, row, x], 2 * detail[_XY, row, x]

@@ -45,7 +45,7 @@ def _shift(planes: Array, limit: np.float32, offsets: Array, modes: Array) -> No
     across = load(offsets, 0)
     limits = (across <= RADIUS) * (limit + 1) - 1  # the spare lane matches nothing
     # A row's pixels step in turn: one pixel's steps each wait for the last, but theirs overlap.
-    moving, ys, xs = np.empty((3, columns), np.int64)
+    moving, ys, xs = np.empty((3, columns), np.uint32)
     for row in range(rows):
         found, count = modes[row], columns
         for column in range(columns):
@@ -55,7 +55,7 @@ def _shift(planes: Array, limit: np.float32, offsets: Array, modes: Array) -> No
         for _ in range(ITERATIONS):
             still = 0
             for turn in range(count):
-                column, y, x = np.uint64(moving[turn]), ys[turn], xs[turn]
+                column, y, x = moving[turn], ys[turn], xs[turn]
                 old_l, old_u, old_v = found[column, 0], found[column, 1], found[column, 2]
                 inside = sum_y = sum_l = sum_u = sum_v = splat(0)
                 for down in range(2 * RADIUS + 1):

@@ -32,8 +32,8 @@ def count_scores(probabilities: Array, truth: Array, classes: Array, histograms:
             for k in classes:
                 p = probabilities[y, x, k]
                 odds = np.float32(p / max(np.float32(1) - p, _LEAST_DOUBT))
-                place = min(max((odds.view(np.int32) >> _SHIFT) - _FIRST, 0), BINS - 1)
-                histograms[k, np.uint8(label == k), np.uint32(place)] += 1
+                place = min(max((int(odds.view(np.int32)) >> _SHIFT) - _FIRST, 0), BINS - 1)
+                histograms[k, int(label == k), place] += 1
 
 
 def _ranked(histogram: Array) -> tuple[Array, Array]:

@@ -80,11 +80,12 @@ class JointFusion:
             layer = self._layers[name]
             if layer.shape != (inputs + 1, outputs) or not np.isfinite(layer).all():
                 raise ValueError(f"the layer {name} has the wrong shape, or is not finite")
-        self._scale = np.float32(arrays["scales"][0])
-        if not np.isfinite(self._scale):
-            raise ValueError("the weights' scale is not finite")
+        scales = arrays["scales"]
+        if scales.shape != (self._head.channels,) or not 0 < scales.min() == scales.max() < np.inf:
+            raise ValueError("the weights do not have one finite scale")
+        self._scale = np.float32(scales[0])
         self._real = class_gains(np.ones(classes))
-        self.outputs, self.depths = config.classifier.channels, np.ones(classes, int)
+        self.outputs, self.depths = self._head.channels, np.ones(classes, int)
 
     def classify(self, sums: Array) -> Array:
         sums *= self._scale

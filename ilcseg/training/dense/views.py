@@ -45,7 +45,8 @@ class View(NamedTuple):
         return resize_labels(box, (self.rows, self.columns))[:, :: -1 if self.mirrored else 1]
 
     def of_image(self, rgb: Array) -> tuple[Array, Place]:
-        box = resize(rgb[self.top : self.bottom, self.left : self.right], (self.rows, self.columns))
+        box = rgb[self.top : self.bottom, self.left : self.right]
+        box = cv2.resize(box, (self.columns, self.rows))
         if self.mirrored:
             box = cv2.flip(box, 1)
         if self.tint:

@@ -1,0 +1,4 @@
+# The fast preset on Stanford Background, with nothing changed.
+preset: fast
+data:
+  layout: stanford

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import ilcseg
+from ilcseg.config import load_config
+from ilcseg.datasets import open_dataset
+from ilcseg.datasets.synthetic import generate
+from ilcseg.executor import Executor
+from ilcseg.training import dense
+from ilcseg.training.dense import cascading
+from ilcseg.training.dense.extracting import _fair_chances
+from ilcseg.training.dense.views import choose_views
+from ilcseg.training.protocol import Job
+
+
+def accuracy(model, dataset):
+    pairs = map(dataset.read, dataset.test)
+    return np.mean([(model.segment(rgb).labels == truth).mean() for rgb, truth in pairs])
+
+
+@pytest.mark.parametrize(
+    ("preset", "changes"),
+    [
+        ("ilc", {}),
+        ("ilc", {"codebook.kind": "hkm"}),
+        ("fast", {}),
+        ("fast", {"codebook.shared": True}),
+    ],
+)
+def test_a_seed_gives_the_same_model_for_any_jobs(tiny_original, preset, changes):
+    config = tiny_original / f"{preset}.yaml"
+    one, three = (ilcseg.train(config, overrides=changes, jobs=jobs) for jobs in (1, 3))
+    assert one.fingerprint == three.fingerprint
+    other = ilcseg.train(config, overrides=changes | {"seed": 1})
+    assert not np.array_equal(other.arrays["weights"], one.arrays["weights"])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"features.descriptors": ["surf"], "classifier.bins": [1, 1]},
+        {"features.descriptors": ["isc"], "codebook.kind": "hkm"},
+        {"classifier.solver": "liblinear", "classifier.memory": 0.02},
+    ],
+)
+def test_each_variant_fits_its_training_images(tiny_original, changes):
+    model = ilcseg.train(tiny_original / "ilc.yaml", overrides=changes | {"data.holdout": 0})
+    dataset = open_dataset(model.config.data)
+    assert accuracy(model, dataset) > model.arrays["frequencies"].max() + 0.1
+
+
+@pytest.mark.parametrize("scribbles", [False, True])
+def test_fast_learns_from_five_images(tiny_project, scribbles):
+    generate(tiny_project / "few", 10, size=(120, 160), seed=3)
+    changes = {"data.root": "few", "data.holdout": 0.5, "data.ignore": [255]}
+    dataset = open_dataset(load_config("fast.yaml", changes).data)
+    for sample in dataset.train if scribbles else ():
+        labels = dataset.read_labels(sample).astype(np.uint8)
+        labels[np.arange(120) % 16 > 1] = 255
+        Image.fromarray(labels).save(sample.masks[0])
+    for sample in dataset.test:
+        Image.fromarray(dataset.read_labels(sample).astype(np.uint8)).save(sample.masks[0])
+    changes |= {"features.working_size": 160, "features.augment": 6}
+    assert accuracy(ilcseg.train("fast.yaml", overrides=changes), dataset) > 0.85
+
+
+def test_levels_lose_few_positives_on_images_that_they_did_not_see(tiny_original, monkeypatch):
+    config = load_config(tiny_original / "ilc.yaml", {"cascade.min_rejected": 0.02})
+    losses, reject = [], cascading._HeldOut.reject
+
+    def watched(self, thresholds):
+        before, _ = cascading.count_targets(self._targets)
+        reject(self, thresholds)
+        after, _ = cascading.count_targets(self._targets)
+        losses.append((1 - after[before > 0] / before[before > 0]).max())
+
+    monkeypatch.setattr(cascading._HeldOut, "reject", watched)
+    with Executor(1) as executor:
+        job = Job(config, open_dataset(config.data), executor)
+        extracted = dense.extract(job)
+        coded = dense.codebook(job, extracted)
+        linear = dense.train(job, extracted, coded)
+        arrays = dense.cascade(job, extracted, coded, linear)
+    assert len(losses) >= 2
+    assert 0.04 < max(losses) <= 0.05
+    assert 2 <= np.bincount(arrays["owners"]).max() <= config.cascade.max_levels
+    np.testing.assert_array_equal(arrays["weights"][..., :5], linear["weights"])
+    assert np.isinf(linear["thresholds"]).all()
+
+
+def test_rare_classes_pass_on_their_quota():
+    counts = np.array([10_000, 50, 0, 2000])
+    np.testing.assert_allclose(_fair_chances(counts, 1050)[:-1] * counts, [500, 50, 0, 500])
+    np.testing.assert_array_equal(_fair_chances(counts, 10**6), [1, 1, 1, 1, 0])
+
+
+@pytest.mark.parametrize("working_size", [None, 1500])
+def test_a_views_labels_lie_on_its_image(working_size):
+    features = load_config("stanford-fast", {"features.working_size": working_size}).features
+    labels = np.full((1000, 1500), -1, np.int16)
+    labels[700:900, 100:400] = 1
+    rgb = np.repeat(np.uint8(labels == 1)[..., None] * 250, 3, axis=2)
+    views = choose_views(0, 60, labels, features, np.random.default_rng(0))
+    assert {view.mirrored for view in views} == {0, 1}
+    for view in views:
+        seen, place = view.of_image(rgb)
+        marked = view.of_labels(labels) == 1
+        assert ((seen[..., 0] > seen.max() / 2) == marked).mean() > 0.995
+        ys, xs = np.nonzero(marked)
+        assert (place.top + ys.mean()) / place.height == pytest.approx(0.8, abs=0.01)
+        off_centre = abs((place.left + xs.mean()) / place.width - 0.5)
+        assert off_centre == pytest.approx(1 / 3, abs=0.01)
