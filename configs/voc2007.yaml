@@ -21,4 +21,4 @@ cascade:
   min_rejected: 0.1
 
 regions:
-  balance: 0.85  # the figure is a mean over classes, so rare ones count as much as common ones
+  balance: 0.81  # the figure is a mean over classes, so rare ones count as much as common ones
