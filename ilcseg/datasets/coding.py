@@ -48,7 +48,9 @@ class MaskReader:
         if self.kind == "binary":
             return np.where(mask.brightness() < 128, 0, 255)
         if mask.lossy:
-            raise InputError(f"{path}: JPEG alters a mask's values; save it as PNG")
+            raise InputError(
+                f"{path}: lossy compression, as in JPEG, alters a mask's values; save it as PNG"
+            )
         if self.kind == "colour":
             return mask.colours()
         if self.kind == "grey" and mask.palette is not None:

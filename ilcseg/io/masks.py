@@ -52,7 +52,7 @@ class Mask:
 def read_mask(path: Path) -> Mask:
     """Grey that was saved as RGB reads as grey."""
     with opened(path) as image:
-        turn, lossy = pending_turn(image), image.format in ("JPEG", "MPO")
+        turn, lossy = pending_turn(image), _is_lossy(image, path)
         if image.mode == "P":
             indices = np.asarray(image, np.int32)
             palette = np.zeros(256, np.int32)
@@ -70,6 +70,19 @@ def read_mask(path: Path) -> Mask:
     is_colour = bool(((grey * GREY != codes) & painted).any())
     codes = np.where(painted, codes if is_colour else grey, UNPAINTED)
     return Mask(codes, is_colour, lossy=lossy)
+
+
+def _is_lossy(image: Image.Image, path: Path) -> bool:
+    if image.format != "WEBP":
+        return image.format in ("JPEG", "MPO", "AVIF") or "jpeg" in str(
+            image.info.get("compression")
+        )
+    # Pillow does not tell. The picture's chunk is "VP8 " if lossy, and "VP8L" if not.
+    content, place = path.read_bytes(), 12
+    while (chunk := content[place : place + 4]) not in (b"VP8 ", b"VP8L", b""):
+        size = int.from_bytes(content[place + 4 : place + 8], "little")
+        place += 8 + size + size % 2
+    return chunk == b"VP8 "
 
 
 def _packed(rgb: Array) -> Array:
@@ -94,7 +107,9 @@ def read_labels_like(path: Path, legend: Legend) -> Array:
     """
     mask = read_mask(path)
     if mask.lossy:
-        raise InputError(f"{path}: JPEG alters a mask's values; save it as PNG")
+        raise InputError(
+            f"{path}: lossy compression, as in JPEG, alters a mask's values; save it as PNG"
+        )
     by_colour = look_up(mask.colours(), {pack(c): k for k, c in enumerate(legend.colours)})
     if mask.is_colour:
         return by_colour

@@ -139,8 +139,8 @@ def _is_binary(shown: Sequence[Tally]) -> bool:
     if lossy := [tally for tally in shown if tally.lossy]:
         if third or _level(top) < _BRIGHT:
             raise InputError(
-                f"{(third or lossy[0]).path}: not black and white, and JPEG masks can be nothing "
-                "else; save all masks as PNG, or give the images' folder first, then the masks'"
+                f"{(third or lossy[0]).path}: not black and white, as JPEG and other lossy masks "
+                "must be; save all masks as PNG, or give the images' folder first, then the masks'"
             )
         return True
     between = [colour for colour in counts if colour not in ends]

@@ -237,3 +237,17 @@ def test_a_mostly_white_mask_draws_a_hint(project):
         project.pairs([mask] * 2)
         project.init()
         assert ("swap the two names" in project.out) == hinted
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [(".webp", {}), (".webp", {"icc_profile": b"odd"}), (".tif", {"compression": "jpeg"})],
+)
+def test_other_lossy_formats_are_treated_as_jpeg_is(project, suffix, options):
+    project.save("images/0.jpg")
+    project.save(f"masks/0{suffix}", TRUTH, **options)
+    assert "not black and white" in project.refused()
+    project.save(f"masks/0{suffix}", OBJECT * 255, **options)
+    assert (labels_of(project.init()) != OBJECT).mean() < 0.01
+    project.save(f"masks/0{suffix}", TRUTH, **options | {"lossless": True, "compression": None})
+    assert np.array_equal(labels_of(project.init()), TRUTH)
