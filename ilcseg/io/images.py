@@ -70,7 +70,7 @@ def read_header(path: str | Path, max_pixels: float = MAX_PIXELS) -> Header:
     with opened(Path(path), max_pixels) as image:
         width, height = image.size
         shape = (width, height) if pending_turn(image) >= 5 else (height, width)
-        return Header(shape, _orientation(image), _is_deep(image))
+        return Header(shape, _orientation(image), is_deep(image))
 
 
 def read_image(
@@ -86,7 +86,7 @@ def read_image(
         if admit:
             admit(image.width * image.height)
         turn = pending_turn(image)
-        if not _is_deep(image):
+        if not is_deep(image):
             rgb = _decode_8bit(image)
         elif len(image.getbands()) == 1:
             rgb = cv2.cvtColor(whole_numbers(image, path), cv2.COLOR_GRAY2RGB)
@@ -198,7 +198,7 @@ def upright(pixels: Array, orientation: int) -> Array:
     return pixels
 
 
-def _is_deep(image: Image.Image) -> bool:
+def is_deep(image: Image.Image) -> bool:
     if image.mode[0] in "IF":
         return True
     if image.mode not in ("RGB", "RGBA"):

@@ -13,7 +13,7 @@ from PIL import Image
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.errors import InputError
-from ilcseg.io.images import opened, pending_turn, upright, whole_numbers
+from ilcseg.io.images import is_deep, opened, pending_turn, read_image, upright, whole_numbers
 from ilcseg.io.legend import Legend, pack, standard_colour
 
 #: In place of a value or colour, where a mask is transparent.
@@ -63,11 +63,18 @@ def read_mask(path: Path) -> Mask:
             return Mask(upright(whole_numbers(image, path).astype(np.int32), turn))
         if image.mode in ("1", "L"):
             return Mask(upright(np.asarray(image.convert("L"), np.int32), turn), lossy=lossy)
+        deep = is_deep(image)
         rgba = upright(np.asarray(image.convert("RGBA")), turn)
     # Against the layer's own opacity, which is often well below full.
     codes, painted = _packed(rgba), rgba[..., 3] > rgba[..., 3].max() // 2
     grey = codes & 0xFF
     is_colour = bool(((grey * GREY != codes) & painted).any())
+    if deep and not is_colour:
+        # Pillow has kept only the upper 8 bits, which are 0 for most indices.
+        channels = read_image(path).astype(np.int32)
+        grey = channels[..., 0]
+        if (np.ptp(channels, axis=2).astype(bool) & painted).any():
+            raise InputError(f"{path}: a colour mask of 16 bits; save it with 8 bits, or as grey")
     codes = np.where(painted, codes if is_colour else grey, UNPAINTED)
     return Mask(codes, is_colour, lossy=lossy)
 

@@ -251,3 +251,14 @@ def test_other_lossy_formats_are_treated_as_jpeg_is(project, suffix, options):
     assert (labels_of(project.init()) != OBJECT).mean() < 0.01
     project.save(f"masks/0{suffix}", TRUTH, **options | {"lossless": True, "compression": None})
     assert np.array_equal(labels_of(project.init()), TRUTH)
+
+
+def test_16_bit_indices_saved_as_rgb_keep_their_lower_bits(project):
+    project.pairs([TRUTH])
+    indices = coded(0, 1, 300, dtype=np.uint16)
+    cv2.imwrite("masks/0.png", np.dstack([indices] * 3))
+    dataset = project.init()
+    assert dataset.legend.values == (0, 1, 300)
+    assert np.array_equal(labels_of(dataset), TRUTH)
+    cv2.imwrite("masks/0.png", COLOURS[TRUTH].astype(np.uint16))
+    assert "0.png: a colour mask of 16 bits" in project.refused()
