@@ -20,6 +20,8 @@ from ilcseg.io.legend import Legend, pack, standard_colour
 UNPAINTED = -1
 #: Multiplies a grey level into its packed colour.
 GREY = 0x010101
+# Beside stronger paint, less opacity than this is what an eraser left.
+_FAINTEST = 32
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,8 @@ def read_mask(path: Path) -> Mask:
             return Mask(upright(np.asarray(image.convert("L"), np.int32), turn), lossy=lossy)
         deep = is_deep(image)
         rgba = upright(np.asarray(image.convert("RGBA")), turn)
-    # Against the layer's own opacity, which is often well below full.
-    codes, painted = _packed(rgba), rgba[..., 3] > rgba[..., 3].max() // 2
+    codes = _packed(rgba)
+    painted = _painted(codes, np.ascontiguousarray(rgba[..., 3]))
     grey = codes & 0xFF
     is_colour = bool(((grey * GREY != codes) & painted).any())
     if deep and not is_colour:
@@ -77,6 +79,19 @@ def read_mask(path: Path) -> Mask:
             raise InputError(f"{path}: a colour mask of 16 bits; save it with 8 bits, or as grey")
     codes = np.where(painted, codes if is_colour else grey, UNPAINTED)
     return Mask(codes, is_colour, lossy=lossy)
+
+
+def _painted(colours: Array, alpha: Array) -> Array:
+    """Where a layer has over half its paint's opacity, which is often well below full."""
+    painted: Array = alpha > alpha.max() // 2
+    faint = ~painted & (alpha >= _FAINTEST)
+    if faint.any():
+        # Each class may have an opacity of its own. Unlike a soft edge, it is even.
+        faint &= cv2.morphologyEx(alpha, cv2.MORPH_GRADIENT, np.ones((3, 3))) == 0
+        for colour in np.setdiff1d(colours[faint], colours[painted]):
+            own = np.where(colours == colour, alpha, 0)
+            painted |= own > own.max() // 2
+    return painted
 
 
 def _is_lossy(image: Image.Image, path: Path) -> bool:

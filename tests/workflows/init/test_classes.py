@@ -262,3 +262,8 @@ def test_16_bit_indices_saved_as_rgb_keep_their_lower_bits(project):
     assert np.array_equal(labels_of(dataset), TRUTH)
     cv2.imwrite("masks/0.png", COLOURS[TRUTH].astype(np.uint16))
     assert "0.png: a colour mask of 16 bits" in project.refused()
+
+
+def test_classes_may_differ_in_opacity(project):
+    project.pairs([np.dstack([COLOURS[TRUTH], coded(0, 100, 255)])])
+    assert np.array_equal(labels_of(project.init()), TRUTH)
