@@ -35,6 +35,8 @@ class Mask:
     palette: Array | None = None
     #: Whether compression has altered the values.
     lossy: bool = False
+    #: The palette's transparent indices. They stay in `codes`, since they may be classes.
+    clear: tuple[int, ...] = ()
 
     def colours(self) -> Array:
         """Each pixel as a viewer shows it: 0xRRGGBB, or UNPAINTED."""
@@ -60,7 +62,10 @@ def read_mask(path: Path) -> Mask:
             palette = np.zeros(256, np.int32)
             stored = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
             palette[: len(stored)] = _packed(stored)
-            return Mask(upright(indices, turn), palette=palette)
+            image.apply_transparency()
+            alphas = (image.getpalette("RGBA") or [])[3::4]
+            clear = tuple(index for index, alpha in enumerate(alphas) if not alpha)
+            return Mask(upright(indices, turn), palette=palette, clear=clear)
         if image.mode[0] in "IF":
             return Mask(upright(whole_numbers(image, path).astype(np.int32), turn))
         if image.mode in ("1", "L"):

@@ -66,7 +66,7 @@ def decide_classes(
         if tally.palette is not None and kind == "index"
         for index in tally.counts
     }
-    ignored = _asked_to_ignore(ignore, present, palette, kind)
+    ignored = _asked_to_ignore(ignore, tallies, present, palette, kind)
     codes = present - ignored - {UNPAINTED}
     names = _given_names(listed, codes, palette, kind)
     if void := _customary_void(codes, names, kind):
@@ -110,13 +110,17 @@ def _names_greys(tallies: Sequence[Tally], present: set[int], listed: NameList) 
 
 
 def _asked_to_ignore(
-    ignore: Sequence[int | str], present: set[int], palette: dict[int, int], kind: MaskKind
+    ignore: Sequence[int | str],
+    tallies: Sequence[Tally],
+    present: set[int],
+    palette: dict[int, int],
+    kind: MaskKind,
 ) -> set[int]:
     """The user's values and colours, as the codes of this kind of mask."""
     ignored: set[int] = set()
     for item in ignore:
         if item == UNPAINTED:
-            matches = {UNPAINTED if UNPAINTED in present else 0}
+            matches = {UNPAINTED} if UNPAINTED in present else _canvas(tallies, palette, kind)
         elif isinstance(item, int):
             matches = {item * GREY if kind == "colour" else item}
         elif kind == "colour":
@@ -129,6 +133,25 @@ def _asked_to_ignore(
             logging.getLogger("ilcseg").warning("--ignore %s: no mask has it", item)
         ignored |= matches & present
     return ignored
+
+
+def _canvas(tallies: Sequence[Tally], palette: dict[int, int], kind: MaskKind) -> set[int]:
+    """What was painted on: a palette's transparent entries, or else black or white."""
+    if kind == "binary":
+        return {0}
+    if clear := {code for tally in tallies for code in tally.clear}:
+        return clear
+    counts = totals(tallies)[0]
+    most = max(counts, key=counts.__getitem__)
+    is_white = most == _WHITE if kind == "colour" else most in (255, 65535)
+    is_white |= palette.get(most) == _WHITE
+    if most == 0 or is_white != (0 in counts):
+        return {most if is_white else 0}
+    option = f"'#{most:06x}'" if kind == "colour" else most
+    raise InputError(
+        f"{holder(tallies, most)}: {_called(most, kind)} is the commonest, so it is unclear what "
+        f"is unpainted; name that, as in --ignore {option}{' or --ignore 0' if is_white else ''}"
+    )
 
 
 def _given_names(

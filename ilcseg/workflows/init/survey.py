@@ -32,6 +32,8 @@ class Tally:
     is_colour: bool
     palette: Array | None
     lossy: bool
+    #: The codes that a palette makes transparent.
+    clear: Counter[int]
 
     def read_as(self, kind: MaskKind) -> "Tally":
         """With the codes that this kind of reading gives; "binary" gives colours."""
@@ -46,7 +48,9 @@ class Tally:
                 result[UNPAINTED if code == UNPAINTED else shown] += count
             return result
 
-        return replace(self, counts=recoded(self.counts), solid=recoded(self.solid))
+        return replace(
+            self, counts=recoded(self.counts), solid=recoded(self.solid), clear=recoded(self.clear)
+        )
 
 
 def tally_of(path: Path) -> Tally:
@@ -67,7 +71,8 @@ def tally_of(path: Path) -> Tally:
             "give the images' folder first, then the masks'"
         )
     solid = count_codes(codes[is_solid])
-    return Tally(path, counts, solid, mask.is_colour, mask.palette, mask.lossy)
+    clear = Counter({code: counts[code] for code in mask.clear if code in counts})
+    return Tally(path, counts, solid, mask.is_colour, mask.palette, mask.lossy, clear)
 
 
 def count_codes(codes: Array) -> Counter[int]:

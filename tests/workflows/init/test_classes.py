@@ -267,3 +267,29 @@ def test_16_bit_indices_saved_as_rgb_keep_their_lower_bits(project):
 def test_classes_may_differ_in_opacity(project):
     project.pairs([np.dstack([COLOURS[TRUTH], coded(0, 100, 255)])])
     assert np.array_equal(labels_of(project.init()), TRUTH)
+
+
+def test_a_palettes_transparent_entry_is_what_is_unpainted(project):
+    project.pairs([STROKES])
+    mask = paletted(coded(2, 0, 1, labels=STROKES), [*COLOURS[1:], (71, 112, 76)])
+    project.save("masks/0.png", mask, transparency=2)
+    assert np.array_equal(labels_of(project.init("--ignore", "unpainted")), STROKES.astype(int) - 1)
+
+
+@pytest.mark.parametrize(
+    ("codes", "advice"),
+    [
+        ([(255, 255, 255), *COLOURS[1:]], None),
+        ([255, 1, 2], None),
+        ([(255, 255, 255), *COLOURS[:2]], "--ignore '#ffffff' or --ignore 0"),
+        ([255, 0, 1], "--ignore 255 or --ignore 0"),
+        ([(9, 9, 99), *COLOURS[1:]], "--ignore '#090963'"),
+    ],
+)
+def test_scribbles_on_a_canvas_that_is_not_black(project, codes, advice):
+    project.pairs([coded(*codes, labels=STROKES)])
+    if advice:
+        assert project.refused("--ignore", "unpainted").endswith(advice)
+    else:
+        labels = labels_of(project.init("--ignore", "unpainted"))
+        assert np.array_equal(labels, STROKES.astype(int) - 1)
