@@ -1,5 +1,6 @@
 """Counts what the mask files hold, and decides from all of them what kind they are."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -209,6 +210,9 @@ def refuse_strays(tallies: Sequence[Tally], codes: set[int], kind: MaskKind) -> 
         strays = loose
     elif len(codes) > 1000 or (len(loose) > 100 and kind != "colour"):
         strays = loose or sorted(codes)
+    elif kind != "colour" and 0 in codes and set(firm) == {0, 255}:
+        # One such speck would turn 255 from the object into the unlabelled value.
+        strays = [code for code in loose if counts[code] < _FEW * len(tallies)]
     elif kind == "colour":
         strays = [
             colour
@@ -217,7 +221,13 @@ def refuse_strays(tallies: Sequence[Tally], codes: set[int], kind: MaskKind) -> 
             or any(_is_blend(colour, *ends) for ends in combinations(firm, 2))
         ]
     else:
-        return
+        strays = []
+        if len(loose) > 1 and len(firm) > 1:
+            logging.getLogger("ilcseg").warning(
+                "%s: value %d, like %d more, occurs only in thin lines. Each is taken as a class; "
+                "if resizing left them along edges, resize the masks by nearest neighbour",
+                *(holder(tallies, loose[0]), loose[0], len(loose) - 1),
+            )
     if strays:
         code = strays[0]
         what = f"colour #{code:06x}" if kind == "colour" else f"value {code}"

@@ -293,3 +293,17 @@ def test_scribbles_on_a_canvas_that_is_not_black(project, codes, advice):
     else:
         labels = labels_of(project.init("--ignore", "unpainted"))
         assert np.array_equal(labels, STROKES.astype(int) - 1)
+
+
+def test_a_speck_does_not_make_the_object_unlabelled(project):
+    mask = OBJECT * 255
+    mask[0, 0] = 7
+    project.pairs([OBJECT * 255, mask])
+    assert "1.png: unknown value 7" in project.refused()
+    assert np.array_equal(labels_of(project.init("--ignore", "7")), OBJECT)
+
+
+def test_indices_that_were_resized_smoothly_draw_a_warning(project):
+    project.pairs([cv2.GaussianBlur(coded(0, 1, 5), (3, 3), 0)])
+    project.init()
+    assert "nearest neighbour" in project.err
