@@ -31,7 +31,13 @@ def test_labels_are_the_argmax_of_probabilities_that_sum_to_one(model, photos):
     assert result.probabilities.shape == (150, 200, 5)
     np.testing.assert_allclose(result.probabilities.sum(axis=2), 1, atol=1e-5)
     np.testing.assert_array_equal(result.labels, result.probabilities.argmax(axis=2))
-    np.testing.assert_array_equal(result.probability_rows(31, 47), result.probabilities[31:47])
+
+
+def test_rows_are_counted_as_in_a_slice(model, photos):
+    result = model.segment(photos[0])
+    for top, bottom in [(31, 47), (-60, 150), (-60, -2), (-900, 3), (140, 900), (9, 2)]:
+        rows = result.probability_rows(top, bottom)
+        np.testing.assert_array_equal(rows, result.probabilities[top:bottom])
 
 
 def test_balancing_changes_the_labels_but_not_the_areas(model, photos):

@@ -20,6 +20,7 @@ class GridSegmentation(Segmentation):
         self.labels = enlarger.argmax(self._grid)
 
     def probability_rows(self, top: int, bottom: int) -> Array:
+        top, bottom, _ = slice(top, bottom).indices(len(self.labels))  # The kernel checks nothing.
         out = np.zeros((*self.labels[top:bottom].shape, self._grid.shape[2]), np.float32)
         self._enlarger.add(self._grid, out, top)
         return np.ascontiguousarray(out[..., : len(self._gains)])
