@@ -20,7 +20,7 @@ _STEPS = [step for step in range(1, 257) if 480 % step == 0]
 class Features(Section):
     descriptors: tuple[Descriptor, ...] = Field(default=("ihog",), min_length=1)
     #: The descriptors' sides, in pixels.
-    sizes: tuple[Size, ...] = Field(default=(20, 28, 40, 56, 78, 108), min_length=1)
+    sizes: tuple[Size, ...] = Field(default=(20, 28, 40, 56, 78, 108), min_length=1, max_length=16)
     #: The grid has at least this many points along a descriptor's side.
     density: int = Field(default=5, ge=1, le=16)
     #: The Haar wavelets' side, as a share of the descriptor's.
@@ -88,17 +88,17 @@ class Classifier(Section):
     #: The window's spatial bins, down and across.
     bins: tuple[Bins, Bins] = (2, 2)
     #: C, the weight of the loss against ½‖w‖².
-    cost: float = Field(default=100.0, gt=0)
+    cost: float = Field(default=100.0, ge=1e-6, le=1e12)
     #: For `one_vs_rest`: how many negative windows a positive one counts as.
-    positive_weight: float = Field(default=2.0, gt=0)
-    epochs: float = Field(default=2, gt=0)
+    positive_weight: float = Field(default=2.0, ge=1e-6, le=1e6)
+    epochs: float = Field(default=2, ge=1e-3, le=10_000)
     #: The most images in a step. Small sets take fewer, so as to make `min_steps` steps.
     batch: int = Field(default=8, ge=1)
     min_steps: int = Field(default=20, ge=1)
     #: The most that a step changes a score.
     rate: float = Field(default=20.0, gt=0, le=1000)
     #: A word's weights move slowly until it has had the gradient of this many wrong windows.
-    damping: float = Field(default=1.0, ge=1e-3)
+    damping: float = Field(default=1.0, ge=1e-3, le=1e6)
     #: For `joint`: the width of the hidden layer.
     hidden: int = Field(default=32, ge=8, le=1024, multiple_of=8)
     #: What `liblinear` may spend on histograms, in gigabytes.

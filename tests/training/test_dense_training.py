@@ -50,6 +50,27 @@ def test_each_variant_fits_its_training_images(tiny_original, changes):
     assert accuracy(model, dataset) > model.arrays["frequencies"].max() + 0.1
 
 
+@pytest.mark.parametrize(
+    ("key", "extremes", "beyond"),
+    [
+        ("classifier.cost", [1e-6, 1e12], 1e-50),
+        ("classifier.positive_weight", [1e-6, 1e6], 1e30),
+        ("classifier.damping", [1e-3, 1e6], 1e200),
+        ("classifier.epochs", [1e-3], 1e-320),
+        ("features.sizes", [list(range(20, 36))], list(range(20, 125))),
+    ],
+)
+def test_an_extreme_value_trains_a_sound_model_or_is_refused(tiny_original, key, extremes, beyond):
+    def train(value):
+        changes = {key: value, "features.samples": 100, "cascade.enabled": False}
+        return ilcseg.train(tiny_original / "ilc.yaml", overrides=changes)
+
+    for value in extremes:
+        assert np.isfinite(train(value).segment(np.zeros((9, 9, 3), np.uint8)).probabilities).all()
+    with pytest.raises(ilcseg.InputError, match=key):
+        train(beyond)
+
+
 @pytest.mark.parametrize("scribbles", [False, True])
 def test_fast_learns_from_five_images(tiny_project, scribbles):
     generate(tiny_project / "few", 10, size=(120, 160), seed=3)
