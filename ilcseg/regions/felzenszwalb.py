@@ -5,14 +5,14 @@ import numpy as np
 from skimage.segmentation import felzenszwalb
 
 from ilcseg.arrays import Array
+from ilcseg.features.scaling import working_shape
 
 
 def reduce_image(rgb: Array, working_size: int | None) -> Array:
     """The image, at most `working_size` pixels along its longer side."""
     if working_size is None or max(rgb.shape[:2]) <= working_size:
         return rgb
-    factor = working_size / max(rgb.shape[:2])
-    height, width = (max(round(side * factor), 1) for side in rgb.shape[:2])
+    height, width = working_shape(rgb.shape, working_size)
     return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA)
 
 
