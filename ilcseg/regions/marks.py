@@ -5,6 +5,7 @@ from skimage.measure import label as label_components
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.jit import kernel
+from ilcseg.regions.counting import cross_count
 from ilcseg.regions.felzenszwalb import reduced_index
 
 
@@ -33,7 +34,8 @@ def region_labels(regions: Array, labels: Array) -> Array:
     masks down to scribbles, or if they are most of one connected mark, however small that is.
     """
     marked = labels != VOID
-    votes = _cross_count(regions[marked], labels[marked], int(regions.max()) + 1)
+    classes = int(labels.max(initial=0)) + 1
+    votes = cross_count(regions, int(regions.max()) + 1, labels, classes)[:, 1:]
     counts = votes.sum(axis=1)
     meant = counts >= np.maximum(np.bincount(regions.ravel()) * marked.mean() / 2, 1)
 
@@ -42,11 +44,6 @@ def region_labels(regions: Array, labels: Array) -> Array:
     mark, region = np.divmod(overlaps, len(votes))
     meant[region[2 * sizes >= np.bincount(marks)[mark]]] = True
     return np.where(meant, votes.argmax(axis=1), VOID).astype(np.int16)
-
-
-def _cross_count(regions: Array, labels: Array, count: int) -> Array:
-    classes = int(labels.max(initial=0)) + 1
-    return np.bincount(regions * classes + labels, minlength=count * classes).reshape(count, -1)
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
-from ilcseg.jit import kernel
 from ilcseg.predictors.protocol import Segmentation
+from ilcseg.regions.counting import cross_count
 from ilcseg.reports.scores import BINS, count_scores
 
 # Probabilities are asked for in bands of about this many values, whatever the image's size.
@@ -60,7 +60,7 @@ class Tally:
             band = segmentation.probability_rows(top, min(top + rows, height))
             count_scores(band, truth[top : top + rows], classes, self.histograms)
 
-        confusion = _cross_count(segmentation.labels, n_classes, truth, n_classes)[:, 1:].T
+        confusion = cross_count(segmentation.labels, n_classes, truth, n_classes)[:, 1:].T
         self.confusion += confusion
         true, given, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
         wrong = (true - hits).sum() if marks is None else (true + given - 2 * hits)[marks]
@@ -82,7 +82,7 @@ class Tally:
         regions = segmentation.regions
         if regions is None:
             return 0
-        votes = _cross_count(regions, int(regions.max()) + 1, truth, len(self.confusion))
+        votes = cross_count(regions, int(regions.max()) + 1, truth, len(self.confusion))
         predicted = np.zeros(len(votes), np.intp)
         predicted[regions] = segmentation.labels
         majority = votes.argmax(axis=1) - 1
@@ -119,14 +119,3 @@ class Tally:
         columns: Iterable[Array] = (arrays[f"images/{name}"] for name in ImageCounts._fields)
         tally._images = [ImageCounts(*row) for row in zip(*columns, strict=True)]
         return tally
-
-
-@kernel
-def _cross_count(groups: Array, n_groups: int, truth: Array, n_classes: int) -> Array:
-    """(groups, 1 + classes) pixel counts. The first column counts the unlabelled."""
-    counts = np.zeros((n_groups, 1 + n_classes), np.int64)
-    height, width = truth.shape
-    for y in range(height):
-        for x in range(width):
-            counts[groups[y, x], truth[y, x] + 1] += 1
-    return counts
