@@ -69,12 +69,19 @@ def decide_classes(
     ignored = _asked_to_ignore(ignore, tallies, present, palette, kind)
     codes = present - ignored - {UNPAINTED}
     names = _given_names(listed, codes, palette, kind)
+    _warn_of_two_conventions(tallies, codes, names)
     if void := _customary_void(codes, names, kind):
-        _warn_of_two_conventions(tallies, present)
         ignored.add(void)
         codes.remove(void)
     if UNPAINTED in present - ignored:
         codes.add(_WHITE if black_on_clear else 0)
+        both = [tally.path for tally in tallies if {0, UNPAINTED} <= tally.solid.keys()]
+        if both and not black_on_clear:
+            logging.getLogger("ilcseg").warning(
+                "%s has black paint and transparent pixels, which are taken as one class. If they "
+                "differ, use another colour than black, or --ignore unpainted",
+                both[0],
+            )
     if listed and (unknown := (codes & present) - names.keys()):
         raise InputError(
             f"{holder(tallies, min(unknown))}: unknown {_called(min(unknown), kind)} is not in "
@@ -183,12 +190,19 @@ def _customary_void(codes: set[int], names: dict[int, str], kind: MaskKind) -> i
     return void if len(others) > 1 and (kind == "colour" or not _are_spread(others)) else None
 
 
-def _warn_of_two_conventions(tallies: Sequence[Tally], present: set[int]) -> None:
-    if present == {0, 1, 255} and not any({1, 255} <= tally.counts.keys() for tally in tallies):
+def _warn_of_two_conventions(
+    tallies: Sequence[Tally], codes: set[int], names: dict[int, str]
+) -> None:
+    """Tools differ in what they save as the object of a binary mask."""
+    objects = codes - {0}
+    if len(objects) != 2 or not objects <= {1, 254, 255, 65535} or objects <= names.keys():
+        return
+    if not any(objects <= tally.counts.keys() for tally in tallies):
+        low, high = sorted(objects)
         logging.getLogger("ilcseg").warning(
-            "%s has 255 and %s has 1, and no mask has both. 255 is taken as unlabelled; "
-            "if it is the object, save all masks with the same value",
-            *(holder(tallies, 255), holder(tallies, 1)),
+            "%s has %d and %s has %d, and no mask has both. They are not taken as one class; "
+            "if both are the object, save all masks with the same value",
+            *(holder(tallies, high), high, holder(tallies, low), low),
         )
 
 

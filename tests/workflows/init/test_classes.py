@@ -103,8 +103,9 @@ def test_255_is_decided_for_the_whole_set(project):
     assert "value 255 are unlabelled" in project.out
 
 
-def test_two_conventions_for_the_object_draw_a_warning(project):
-    project.pairs([OBJECT * 255, OBJECT, OBJECT])
+@pytest.mark.parametrize("other", [np.uint8(1), np.uint8(254), np.uint16(65535)])
+def test_two_conventions_for_the_object_draw_a_warning(project, other):
+    project.pairs([OBJECT * 255, OBJECT * other, OBJECT * other])
     project.init()
     assert "no mask has both" in project.err
 
@@ -307,3 +308,9 @@ def test_indices_that_were_resized_smoothly_draw_a_warning(project):
     project.pairs([cv2.GaussianBlur(coded(0, 1, 5), (3, 3), 0)])
     project.init()
     assert "nearest neighbour" in project.err
+
+
+def test_black_paint_that_joins_the_transparent_background_draws_a_warning(project):
+    project.pairs([np.dstack([COLOURS[coded(0, 0, 2)], coded(0, 255, 255)])])
+    project.init()
+    assert "0.png has black paint and transparent pixels" in project.err
