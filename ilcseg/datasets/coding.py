@@ -41,7 +41,10 @@ class MaskReader:
                 f"{path}: unknown {what} at x={column}, y={row}; correct the mask, "
                 "or add it to data.labels or data.ignore"
             )
-        return upright(labels, read_header(sample.image).orientation) if self.turn else labels
+        # A mask that kept its photo's EXIF tag has been turned already.
+        if self.turn and read_header(path).orientation == 1:
+            return upright(labels, read_header(sample.image).orientation)
+        return labels
 
     def _codes(self, path: Path) -> Array:
         mask = read_mask(path)

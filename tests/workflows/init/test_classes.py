@@ -314,3 +314,11 @@ def test_black_paint_that_joins_the_transparent_background_draws_a_warning(proje
     project.pairs([np.dstack([COLOURS[coded(0, 0, 2)], coded(0, 255, 255)])])
     project.init()
     assert "0.png has black paint and transparent pixels" in project.err
+
+
+def test_a_mask_with_its_photos_exif_tag_is_turned_once(project):
+    exif = Image.Exif()
+    exif[0x0112] = 3
+    project.save("images/0.jpg", exif=exif)
+    project.save("masks/0.png", TRUTH, exif=exif)
+    assert np.array_equal(labels_of(project.init("--masks-drawn", "stored")), TRUTH[::-1, ::-1])
