@@ -1,5 +1,6 @@
 """Divides images between training and testing, the same way on every machine."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,11 @@ def split_samples(samples: tuple[Sample, ...], config: DataConfig, root: Path) -
     groups = list(dict.fromkeys(group_of(sample, config) for sample in samples))
     if config.holdout_by == "subfolder" and len(groups) < 2:
         raise InputError(f"{root / config.images}: has no two subfolders; hold out by image")
+    if unknown := set(config.always_train).difference(groups):
+        logging.getLogger("ilcseg").warning(
+            "data.always_train: %r names no %s, and has no effect; write names like %r",
+            *(min(unknown), config.holdout_by, groups[0]),
+        )
     unit = "whole subfolders" if config.holdout_by == "subfolder" else "evenly spaced by name"
 
     def members(chosen: Sequence[str]) -> tuple[Sample, ...]:

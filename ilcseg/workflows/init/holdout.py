@@ -59,7 +59,9 @@ def decide_split(
 
     notes.decide(f"Images: {split.description}", **keys)
     if pinned:
-        notes.decide("These are never held out, as a class depends on them.", always_train=pinned)
+        notes.decide(
+            f"Never held out, as a class depends on them: {some(pinned)}.", always_train=pinned
+        )
     if split.test == split.train:
         logging.getLogger("ilcseg").warning("No image is held out, so the scores will be too high")
     elif not is_given and "holdout_by" not in keys and len({s.image.parent for s in counts}) > 1:

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from ilcseg.arrays import VOID
+from ilcseg.datasets import open_dataset
 from ilcseg.io.masks import write_mask
 
 TRUTH = np.zeros((48, 64), np.uint8)
@@ -322,3 +323,11 @@ def test_a_mask_with_its_photos_exif_tag_is_turned_once(project):
     project.save("images/0.jpg", exif=exif)
     project.save("masks/0.png", TRUTH, exif=exif)
     assert np.array_equal(labels_of(project.init("--masks-drawn", "stored")), TRUTH[::-1, ::-1])
+
+
+def test_images_kept_for_training_are_named_and_a_wrong_name_is_pointed_out(project, caplog):
+    project.pairs({"common": OBJECT, "rare": TRUTH})
+    project.init()
+    assert "depends on them: rare." in project.out
+    open_dataset(project.config.data.model_copy(update={"always_train": ("rare.jpg",)}))
+    assert "'rare.jpg' names no image" in caplog.text
