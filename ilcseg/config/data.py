@@ -121,4 +121,5 @@ class DataConfig(Section):
         if self.root is None and self.layout != "folders":
             return self
         root = (base / (self.root or Path()).expanduser()).resolve()
-        return self.model_copy(update={"root": root})
+        paths = {key: value.expanduser() for key, value in self if isinstance(value, Path)}
+        return self.model_copy(update=paths | {"root": root})

@@ -220,3 +220,11 @@ def test_edited_files_and_inputs_are_not_overwritten(project):
     project.save("configs/mine.sheet.png")
     assert "mine.sheet.png: was edited" in project.refused()
     assert "one of the inputs" in project.refused("-o", "masks/0.png", "--overwrite")
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    project.pairs([np.eye(48, dtype=np.uint8)] * 2)
+    project.init()
+    config = load_config("configs/mine.yaml", ["data.images=~/images", "data.masks=~/masks"])
+    assert len(open_dataset(config.data).train) == 2
