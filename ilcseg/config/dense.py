@@ -88,7 +88,7 @@ class Classifier(Section):
     #: The window's spatial bins, down and across.
     bins: tuple[Bins, Bins] = (2, 2)
     #: C, the weight of the loss against ½‖w‖².
-    cost: float = Field(default=100.0, ge=1e-6, le=1e12)
+    cost: float = Field(default=100.0, gt=1e-6, le=1e12)
     #: For `one_vs_rest`: how many negative windows a positive one counts as.
     positive_weight: float = Field(default=2.0, ge=1e-6, le=1e6)
     epochs: float = Field(default=2, ge=1e-3, le=10_000)

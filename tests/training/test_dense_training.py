@@ -53,7 +53,7 @@ def test_each_variant_fits_its_training_images(tiny_original, changes):
 @pytest.mark.parametrize(
     ("key", "extremes", "beyond"),
     [
-        ("classifier.cost", [1e-6, 1e12], 1e-50),
+        ("classifier.cost", [2e-6, 1e12], 1e-50),
         ("classifier.positive_weight", [1e-6, 1e6], 1e30),
         ("classifier.damping", [1e-3, 1e6], 1e200),
         ("classifier.epochs", [1e-3], 1e-320),
