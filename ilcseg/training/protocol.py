@@ -5,9 +5,13 @@ from typing import Generic, Protocol, TypeVar
 
 from ilcseg.arrays import Arrays
 from ilcseg.datasets.dataset import Dataset
+from ilcseg.errors import InputError
 from ilcseg.executor import Executor
 
 AnyConfig = TypeVar("AnyConfig")
+
+# Labels are bytes, in the trees' samples and in a segmentation.
+_MOST_CLASSES = 256
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,13 @@ class Job(Generic[AnyConfig]):
     config: AnyConfig
     dataset: Dataset
     executor: Executor
+
+    def __post_init__(self) -> None:
+        if (count := len(self.dataset.legend.names)) > _MOST_CLASSES:
+            raise InputError(
+                f"`data.labels` has {count} classes, and a model holds {_MOST_CLASSES} at most; "
+                "move the rarest to `data.ignore`"
+            )
 
 
 class Trainer(Protocol[AnyConfig]):
