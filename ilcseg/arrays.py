@@ -24,10 +24,6 @@ class Parallel(Protocol):
     ) -> list[Result]: ...
 
 
-def serial(function: Callable[[Item], Result], items: Iterable[Item], /) -> list[Result]:
-    return [function(item) for item in items]
-
-
 def group(arrays: Arrays, name: str) -> Arrays:
     """The arrays under `name/`, without that prefix."""
     prefix = f"{name}/"

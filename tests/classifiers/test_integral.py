@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from ilcseg.arrays import serial
 from ilcseg.classifiers.cascade import Cascades
 from ilcseg.classifiers.descent import Descent
 from ilcseg.classifiers.integral import Windows
@@ -12,6 +11,7 @@ from ilcseg.classifiers.one_vs_rest import OneVsRestLoss, target_table
 from ilcseg.classifiers.sampled import fit_sampled, histograms
 from ilcseg.classifiers.windows import Box, window_bins
 from ilcseg.config.dense import Classifier
+from ilcseg.executor import Executor
 
 STARTS = np.array([0, 7, 12, 20])
 CASES = list(product([(9, 13), (1, 1), (2, 20)], [0, 2, 5], [(1, 1), (2, 2), (3, 1)]))
@@ -90,7 +90,8 @@ def test_both_solvers_reach_the_same_objective(batch):
 
     loss = OneVsRestLoss(targets, np.arange(6), 2)
     start = objective(np.zeros((20, 4, 8)), loss.biases)
-    weights = Descent(settings, serial, 2).fit([windows], words, np.arange(6), loss, rng)
+    descent = Descent(settings, Executor(1).threads, 2)
+    weights = descent.fit([windows], words, np.arange(6), loss, rng)
     theirs = objective(*fit_sampled([windows], words, targets, settings, rng))
     assert theirs < 0.8 * start
     assert objective(weights, loss.biases) == pytest.approx(theirs, rel=2e-3)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
-from ilcseg.arrays import serial
 from ilcseg.codebooks.forest import FEATURE_LIMIT, Forest
 from ilcseg.codebooks.growing import grow_tree
 from ilcseg.codebooks.hkm import KMeansTree, grow_kmeans_tree
+from ilcseg.executor import Executor
 
 
 @pytest.fixture
@@ -72,6 +72,7 @@ def test_a_link_that_leads_astray_is_refused(samples, link):
 
 
 def kmeans_tree(descriptors, words):
+    serial = Executor(1).threads
     return grow_kmeans_tree(descriptors, words=words, branching=10, seed=0, parallel=serial)
 
 
