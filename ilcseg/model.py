@@ -58,7 +58,10 @@ class Model:
         return {name: checksum(array) for name, array in self.arrays.items()}
 
     def segment(self, rgb: Array) -> Segmentation:
-        """Label an (H, W, 3) array of uint8 or uint16, in the order red, green, blue."""
+        """Label an (H, W, 3) array of uint8 or uint16, in the order red, green, blue.
+
+        The result may refer to the array, so leave that as it is until the result has been read.
+        """
         _check_image(rgb, self.predictor.max_pixels)
         # Kernels are compiled for contiguous, writable arrays; others would compile them again.
         return self.predictor.predict(
