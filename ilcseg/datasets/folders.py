@@ -11,7 +11,7 @@ from ilcseg.datasets.dataset import Dataset, Sample
 from ilcseg.datasets.pairing import Affix, Pairing, list_files, pair
 from ilcseg.datasets.splits import Split, split_samples
 from ilcseg.errors import InputError
-from ilcseg.io.images import read_header, read_image, white_of
+from ilcseg.io.images import peak_of, read_header, read_image, white_of
 from ilcseg.io.legend import Legend, pack, standard_colour, unpack
 
 
@@ -27,7 +27,7 @@ def load(config: DataConfig, root: Path) -> Dataset:
     deep = [sample for sample in {*split.train, *split.test} if read_header(sample.image).deep]
     white = config.white
     if white is None and (trained := set(deep).intersection(split.train)):
-        white = white_of(max(int(read_image(sample.image).max()) for sample in trained))
+        white = white_of(max(peak_of(read_image(sample.image)) for sample in trained))
     description = f"Images from {(root / config.images).resolve().name}/: {split.description}"
     return Dataset(
         legend(config), split.train, split.test, reader(config), description, split.folds, white

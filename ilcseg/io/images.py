@@ -95,6 +95,12 @@ def read_image(
     return upright(rgb, turn)
 
 
+def peak_of(image: Array) -> int:
+    """The greatest value but 65535, which marks hot or missing pixels at any depth."""
+    peak = int(image.max())
+    return peak if peak < 65535 else int(image.max(where=image != peak, initial=0))
+
+
 def white_of(peak: int) -> int:
     """The white of the lowest usual bit depth that holds this value."""
     return next(white for white in _WHITES if peak <= white)
@@ -108,7 +114,7 @@ def to_8bit(image: Array, white: int | None) -> Array:
     """
     if image.dtype == np.uint8:
         return image
-    peak = int(image.max())
+    peak = peak_of(image)
     own = white_of(peak)
     if white is None or peak > white or (own, white) == (4095, 65535):
         _warn_once_of_depth(own, white)

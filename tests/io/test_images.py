@@ -216,3 +216,10 @@ def test_decoding_takes_under_8_bytes_a_pixel(tmp_path):
     )
     kilobytes = int(subprocess.check_output([sys.executable, "-c", script, tmp_path / "a.jpg"]))
     assert kilobytes * 1024 < 8 * 30e6
+
+
+@pytest.mark.parametrize("white", [None, 4095, 65535])
+def test_a_hot_pixel_does_not_turn_12_bit_data_black(white):
+    image = np.full((4, 4, 3), 4095 * 4 // 5, np.uint16)
+    image[0, 0] = 65535
+    assert np.unique(to_8bit(image, white)).tolist() == [204, 255]

@@ -11,7 +11,7 @@ from ilcseg.arrays import Array
 from ilcseg.config.data import WORKING_SIZES
 from ilcseg.datasets.dataset import Sample, check_fit
 from ilcseg.errors import InputError
-from ilcseg.io.images import read_header, read_image, white_of
+from ilcseg.io.images import peak_of, read_header, read_image, white_of
 from ilcseg.workflows.init.notes import Notes, some
 
 # How many pixels across a structure needs to be at the working size.
@@ -47,7 +47,7 @@ def measure(sample: Sample, read_labels: Callable[[Sample], Array], classes: int
         sample,
         max(labels.shape),
         read_header(sample.image).orientation,
-        int(image.max()) if image.dtype == np.uint16 else None,
+        peak_of(image) if image.dtype == np.uint16 else None,
         counts,
         # A staircase is on average 4/π times as long as the line that it follows.
         steps * np.pi / 4 / max(small.shape),
