@@ -23,6 +23,7 @@ def check_clashes(inputs: Inputs, out: Path, options: BatchOptions, data: DataCo
     outputs = _distinct_outputs(inputs, out, options)
     training = _training_folders(data)
     _spare_mask_folders(outputs, out, training)
+    _spare_image_folders(outputs, out, training)
 
     frames = (name for video in inputs.videos for name in _frames_present(out, video.stem))
     present = {
@@ -90,6 +91,22 @@ def _spare_mask_folders(
                     f"{masks} holds the model's training masks, so nothing is written there; "
                     "give -o another folder"
                 )
+
+
+def _spare_image_folders(
+    outputs: dict[str, str], out: Path, training: list[tuple[Path, Path]]
+) -> None:
+    """A mask beside a training image has its stem, and would stop the next training."""
+    places = {(name.rpartition("/")[0], os.path.split(path)[0]) for name, path in outputs.items()}
+    for subfolder, source in places:
+        folder = (out / subfolder).resolve()
+        if folder == Path(source).resolve() and any(
+            folder.is_relative_to(images) for images, _ in training
+        ):
+            raise InputError(
+                f"{folder} holds the model's training images, so no mask is written beside them; "
+                "give -o another folder"
+            )
 
 
 def _spare(paths: Iterable[str | Path], present: dict[Identity, str], role: str) -> None:

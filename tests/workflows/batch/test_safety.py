@@ -57,6 +57,7 @@ def test_no_training_mask_is_overwritten(cli, files, tiny_project):
     before = files.contents(".")
     for given, out in [
         ("data/images", "data/masks"),
+        ("data/images", "data/images"),
         ("new", "data/masks"),
         ("nested", "data"),
         ("linked.jpg", "."),
