@@ -57,16 +57,16 @@ class Model:
     def _checksums(self) -> dict[str, int]:
         return {name: checksum(array) for name, array in self.arrays.items()}
 
-    def segment(self, rgb: Array) -> Segmentation:
+    def segment(self, rgb: Array, *, copy: bool = True) -> Segmentation:
         """Label an (H, W, 3) array of uint8 or uint16, in the order red, green, blue.
 
-        The result may refer to the array, so leave that as it is until the result has been read.
+        A result reads the image again for its probabilities, so it keeps a copy. `copy=False` saves
+        that memory, for callers who leave the array as it is.
         """
         _check_image(rgb, self.predictor.max_pixels)
         # Kernels are compiled for contiguous, writable arrays; others would compile them again.
-        return self.predictor.predict(
-            np.require(to_8bit(rgb, self.white), requirements=["C", "W", "E"])
-        )
+        ready = np.require(to_8bit(rgb, self.white), requirements=["C", "W", "E"])
+        return self.predictor.predict(ready.copy() if copy and ready is rgb else ready)
 
     def save(self, path: str | PathLike[str]) -> None:
         meta = class_meta(self.legend, self.white)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ilcseg.config.data import DataConfig
-from ilcseg.config.section import Section
+from ilcseg.config.section import NATIVE, Section
 
 Descriptor = Literal["surf", "ihog", "isc", "orientation", "colour", "texture", "position"]
 Size = Annotated[int, Field(ge=4, le=256)]
@@ -28,12 +28,16 @@ class Features(Section):
     #: Describe each size, twice the last, on an image of half the last one's scale.
     pyramid: bool = False
     #: Images are scaled to this many pixels along the longer side. None keeps their scale.
-    working_size: int | None = Field(default=None, ge=1, le=4096)
+    #: The limit keeps a scaled image within one tile.
+    working_size: Annotated[int | None, NATIVE] = Field(default=None, ge=1, le=3600)
     #: How many descriptors the codebook learns from.
     samples: int = Field(default=750_000, ge=100)
     #: Train on mirrored, rescaled and recoloured copies that add up to about this many megapixels.
     #: 0 trains on the images as they are.
     augment: float = Field(default=0, ge=0, le=10_000)
+    #: False where the images have no up, as from above or a microscope: copies are turned too.
+    #: None means false at native scale, which is for such images, and true otherwise.
+    upright: bool | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -3,17 +3,17 @@
 The defaults are the most accurate variant; configs/scenes.yaml holds Bouachir et al.'s set-up.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ilcseg.config.data import DataConfig
-from ilcseg.config.section import Section
+from ilcseg.config.section import NATIVE, Section
 
 
 class Features(Section):
     #: Larger images are reduced to this many pixels along the longer side. None keeps their scale.
-    working_size: int | None = Field(default=320, ge=32, le=2048)
+    working_size: Annotated[int | None, NATIVE] = Field(default=320, ge=32, le=2048)
     #: SIFT's contrast threshold. At 0, smooth surfaces such as roads have keypoints too.
     contrast: float = Field(default=0, ge=0, le=1)
     #: The mean and variance of red, green and blue. False leaves all colour out of the signature.

@@ -1,6 +1,9 @@
 """What all parts of the schema share."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+#: Reads a working size of "native", as `init` takes it, as none.
+NATIVE = BeforeValidator(lambda size: None if size == "native" else size)
 
 
 class Section(BaseModel):

@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+BACKGROUND = "background"
+
+
+def is_background(name: str) -> bool:
+    """Whether the class stands for everything else, rather than for a kind of object."""
+    return name.casefold() == BACKGROUND
+
 
 @dataclass(frozen=True)
 class Legend:

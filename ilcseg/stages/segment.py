@@ -45,7 +45,7 @@ def _trials(workspace: Workspace) -> Iterator[tuple[Model, tuple[Sample, ...]]]:
 def _score(shared: tuple[Model, Dataset], sample: Sample) -> tuple[Array, Tally]:
     model, dataset = shared
     rgb, truth = dataset.read(sample)
-    segmentation = model.segment(rgb)
+    segmentation = model.segment(rgb, copy=False)
     tally = Tally(len(model.classes))
     tally.add(segmentation, truth, sample.marks)
     return compress(segmentation.labels), tally

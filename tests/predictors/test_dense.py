@@ -82,3 +82,10 @@ def test_every_array_is_checked(model):
         if array.dtype.kind == "f" and "thresholds" not in name:
             with pytest.raises(ValueError):
                 rebuilt(model, **{name: array * np.nan})
+
+
+def test_a_result_does_not_change_with_the_callers_array(model, photos):
+    frame = photos[0].copy()
+    result = model.segment(frame)
+    frame[:] = photos[1]
+    np.testing.assert_array_equal(result.probabilities, model.segment(photos[0]).probabilities)

@@ -116,19 +116,21 @@ def test_rare_classes_pass_on_their_quota():
     np.testing.assert_array_equal(_fair_chances(counts, 10**6), [1, 1, 1, 1, 0])
 
 
-@pytest.mark.parametrize("working_size", [None, 1500])
-def test_a_views_labels_lie_on_its_image(working_size):
-    features = load_config("stanford-fast", {"features.working_size": working_size}).features
+@pytest.mark.parametrize(("working_size", "upright"), [("native", None), (1500, None), (None, True)])
+def test_a_views_labels_and_place_fit_its_image(working_size, upright):
+    changes = {"features.working_size": working_size, "features.upright": upright}
+    features = load_config("stanford-fast", changes).features
     labels = np.full((1000, 1500), -1, np.int16)
     labels[700:900, 100:400] = 1
     rgb = np.repeat(np.uint8(labels == 1)[..., None] * 250, 3, axis=2)
-    views = choose_views(0, 60, labels, features, np.random.default_rng(0))
-    assert {view.mirrored for view in views} == {0, 1}
-    for view in views:
+    centres = set()
+    for view in choose_views(0, 60, labels, features, np.random.default_rng(0)):
         seen, place = view.of_image(rgb)
         marked = view.of_labels(labels) == 1
         assert ((seen[..., 0] > seen.max() / 2) == marked).mean() > 0.995
         ys, xs = np.nonzero(marked)
-        assert (place.top + ys.mean()) / place.height == pytest.approx(0.8, abs=0.01)
-        off_centre = abs((place.left + xs.mean()) / place.width - 0.5)
-        assert off_centre == pytest.approx(1 / 3, abs=0.01)
+        centre = (place.top + ys.mean()) / place.height, (place.left + xs.mean()) / place.width
+        centres.add(tuple(round(100 * share) for share in centre))
+    mirrored = {(80, 17), (80, 83)}
+    turned = {(20, 17), (20, 83), (17, 20), (17, 80), (83, 20), (83, 80)}
+    assert centres == (mirrored if upright or working_size == 1500 else mirrored | turned)

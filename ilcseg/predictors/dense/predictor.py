@@ -12,15 +12,13 @@ from ilcseg.errors import InputError
 from ilcseg.features.dense import Place, describe
 from ilcseg.features.grid import cell_means, grid_shape
 from ilcseg.features.scaling import resize, working_shape
+from ilcseg.io.legend import is_background
 from ilcseg.predictors.dense.fusion import JointFusion, RegionFusion
 from ilcseg.predictors.dense.segmentation import GridSegmentation
 from ilcseg.predictors.dense.tiling import TILE_PIXELS, tiles
 from ilcseg.predictors.dense.vocabulary import Vocabulary
 from ilcseg.regions.enlarging import Enlarger
 from ilcseg.simd import aligned_zeros, padded
-
-#: The class of this name has no cascade, so it takes the pixels that all the others reject.
-BACKGROUND = "background"
 
 
 class Explanation(NamedTuple):
@@ -50,7 +48,7 @@ class DensePredictor:
         self._gains = frequencies**-config.regions.balance
 
     def summary(self) -> dict[str, int | float | str]:
-        objects = [name != BACKGROUND for name in self._names]
+        objects = [not is_background(name) for name in self._names]
         levels = round(float(self._fusion.depths[objects].mean()), 2)
         return {"words": self._vocabulary.words, "levels": levels}
 

@@ -11,7 +11,7 @@ import numpy as np
 from ilcseg.arrays import Array, Arrays
 from ilcseg.classifiers.one_vs_rest import count_targets
 from ilcseg.config.dense import DenseConfig
-from ilcseg.predictors.dense.predictor import BACKGROUND
+from ilcseg.io.legend import is_background
 from ilcseg.training.dense.fitting import Problem, Targets, keep_outputs, narrow
 from ilcseg.training.protocol import Job
 
@@ -24,7 +24,8 @@ def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Ar
     half_of = rng.permutation(len(job.dataset.train))[problem.images] % 2
     if half_of.max() == 0:  # One image leaves none to hold out.
         return trained
-    owners = np.flatnonzero([name != BACKGROUND for name in job.dataset.legend.names])
+    # The background is never rejected, so it takes the pixels that all the others reject.
+    owners = np.flatnonzero([not is_background(name) for name in job.dataset.legend.names])
     targets = problem.targets(owners)
     levels = [trained | {"thresholds": trained["thresholds"].copy()}]
     for level in range(settings.max_levels):

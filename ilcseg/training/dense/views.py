@@ -17,6 +17,7 @@ _SCALE, _LIGHT = 0.25, 0.15
 _MOST_COPIES = 100
 # At native scale, copies are crops of at most this side, so that training makes enough steps.
 _CROP = 768
+_MIRROR, _FLIP, _TRANSPOSE = 1, 2, 4
 
 
 class View(NamedTuple):
@@ -29,7 +30,8 @@ class View(NamedTuple):
     right: int
     rows: int
     columns: int
-    mirrored: int
+    #: A sum of _MIRROR, _FLIP and _TRANSPOSE, which are applied last and in that order.
+    turn: int
     #: Seeds the change of colour; 0 for none.
     tint: int
 
@@ -42,13 +44,11 @@ class View(NamedTuple):
 
     def of_labels(self, labels: Array) -> Array:
         box = labels[self.top : self.bottom, self.left : self.right]
-        return resize_labels(box, (self.rows, self.columns))[:, :: -1 if self.mirrored else 1]
+        return self._turned(resize_labels(box, (self.rows, self.columns)))
 
     def of_image(self, rgb: Array) -> tuple[Array, Place]:
         box = rgb[self.top : self.bottom, self.left : self.right]
-        box = cv2.resize(box, (self.columns, self.rows))
-        if self.mirrored:
-            box = cv2.flip(box, 1)
+        box = self._turned(cv2.resize(box, (self.columns, self.rows)))
         if self.tint:
             gamma, gain, *balance = np.random.default_rng(self.tint).normal(size=5) * _LIGHT
             curve = np.linspace(0, 1, 256)[:, None] ** np.exp(2 * gamma)
@@ -56,9 +56,16 @@ class View(NamedTuple):
             box = cv2.LUT(box, table.clip(0, 255).round().astype(np.uint8)[None])
         height, width = rgb.shape[:2]
         down, across = self.rows / (self.bottom - self.top), self.columns / (self.right - self.left)
-        left = width - self.right if self.mirrored else self.left
-        place = Place(self.top * down, left * across, height * down, width * across)
-        return np.ascontiguousarray(box), place
+        top = (height - self.bottom if self.turn & _FLIP else self.top) * down
+        left = (width - self.right if self.turn & _MIRROR else self.left) * across
+        if self.turn & _TRANSPOSE:
+            return box, Place(left, top, width * across, height * down)
+        return box, Place(top, left, height * down, width * across)
+
+    def _turned(self, pixels: Array) -> Array:
+        pixels = cv2.flip(pixels, 1) if self.turn & _MIRROR else pixels
+        pixels = cv2.flip(pixels, 0) if self.turn & _FLIP else pixels
+        return cv2.transpose(pixels) if self.turn & _TRANSPOSE else pixels
 
 
 def choose_views(
@@ -69,6 +76,7 @@ def choose_views(
     if not features.augment:
         return [View(image, 0, height, 0, width, height, width, 0, 0)]
     native = features.working_size is None
+    upright = not native if features.upright is None else features.upright
     rows, columns = (min(height, _CROP), min(width, _CROP)) if native else (height, width)
     crops = round(height * width / (rows * columns))
     affordable = round(features.augment * 1e6 / (images * rows * columns))
@@ -83,7 +91,8 @@ def choose_views(
         down, across = np.exp(_SCALE * (rng.uniform(-1, 1) + rng.uniform(-1, 1, 2) / 3))
         shape = max(1, round(rows * down)), max(1, round(columns * across))
         box = (top, top + rows, left, left + columns)
-        views.append(View(image, *box, *shape, (image + copy) % 2, int(rng.integers(1, 2**31))))
+        turn = (image + copy) % (2 if upright else 8)
+        views.append(View(image, *box, *shape, turn, int(rng.integers(1, 2**31))))
     return views
 
 

@@ -103,5 +103,5 @@ def _render(renderer: Renderer, order: Order, admit: Callable[[int], object]) ->
     model = renderer.model
     with one_input():
         rgb = to_8bit(read_image(order.origin.source, renderer.max_pixels, admit), model.white)
-        result = model.segment(rgb)
+        result = model.segment(rgb, copy=False)
     return renderer.render(order, rgb, result)

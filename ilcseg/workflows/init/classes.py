@@ -12,13 +12,12 @@ from ilcseg.datasets.dataset import Sample
 from ilcseg.errors import InputError
 from ilcseg.io.images import read_header
 from ilcseg.io.labelme import IGNORE, read_labelme
-from ilcseg.io.legend import pack, standard_colour
+from ilcseg.io.legend import BACKGROUND, pack, standard_colour
 from ilcseg.io.masks import GREY, UNPAINTED
 from ilcseg.workflows.init.names import NameList
 from ilcseg.workflows.init.notes import Notes, some
 from ilcseg.workflows.init.survey import Tally, count_codes, holder, refuse_strays, totals
 
-_BACKGROUND = "background"
 _WHITE = 255 * GREY
 _VOC_VOID = pack(standard_colour(255))
 # Values this far apart are grey levels chosen to be seen, rather than indices.
@@ -219,7 +218,7 @@ def _labels(
     labels = []
     for place, code in enumerate(order):
         if code in names or code == unpainted:
-            name = names.get(code, _BACKGROUND)
+            name = names.get(code, BACKGROUND)
         elif len(order) == 2 and unpainted in order:
             name = "object"
         else:
@@ -271,15 +270,15 @@ def decide_labelme_classes(
     share = counts[None] / counts.total()
     learned = not ignore and (share >= _SLIVERS or (share > 0 and len(names) < 2))
     if learned:
-        names.add(_BACKGROUND)
+        names.add(BACKGROUND)
     if len(names) < 2:
         raise InputError(
             f"{first.masks[0]}: this and all other files hold "
             f"{'a single class' if names else 'no class'}; training needs two classes"
         )
-    order = sorted(map(str, names), key=lambda name: (name != _BACKGROUND, name))
+    order = sorted(map(str, names), key=lambda name: (name != BACKGROUND, name))
     # The first standard colour is black, which stays the background's.
-    start = 0 if _BACKGROUND in names else 1
+    start = 0 if BACKGROUND in names else 1
     labels = [
         {"name": name, "value": value, "colour": f"#{pack(standard_colour(value + start)):06x}"}
         for value, name in enumerate(order)
@@ -289,7 +288,7 @@ def decide_labelme_classes(
         logging.getLogger("ilcseg").warning(
             "Labels that differ only in letter case are separate classes: %s", some(alike)
         )
-    fate = f"learned as {_BACKGROUND!r}. For scribbles, run init with --ignore unpainted"
+    fate = f"learned as {BACKGROUND!r}. For scribbles, run init with --ignore unpainted"
     notes.decide(
         f"Unpainted pixels ({share:.1%}) will be {fate if learned else 'ignored'}.",
         unpainted="learned" if learned else "ignored",

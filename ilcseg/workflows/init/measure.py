@@ -12,6 +12,7 @@ from ilcseg.config.data import WORKING_SIZES
 from ilcseg.datasets.dataset import Sample, check_fit
 from ilcseg.errors import InputError
 from ilcseg.io.images import peak_of, read_header, read_image, white_of
+from ilcseg.io.legend import is_background
 from ilcseg.workflows.init.notes import Notes, some
 
 # How many pixels across a structure needs to be at the working size.
@@ -88,7 +89,7 @@ def _working_size(measures: Sequence[Measure], names: Sequence[str]) -> tuple[in
     widths = sorted(
         (2 * areas[k] / outlines[k], name)
         for k, name in enumerate(names)
-        if name != "background" and outlines[k]
+        if not is_background(name) and outlines[k]
     )
     size, reason = WORKING_SIZES[0], "which keeps the labelled structures"
     # A scribble's width is the brush's, and says nothing of the object's.
