@@ -30,9 +30,12 @@ class SoftmaxLoss:
         labels: Sequence[Array],
         marks: Sequence[int | None],
         cells: Sequence[Array],
+        sizes_seen: Array,
         rng: np.random.Generator,
     ) -> None:
-        """Each image has its labels and its colours on the finest grid."""
+        """Each image has its labels and colours on the finest grid, and a number of sizes, from the
+        finest, that training sees of it."""
+        self._sizes_seen = sizes_seen
         self._head, self._labels, self._marks, self._cells = head, labels, marks, cells
         self._real = class_gains(np.ones(classes))
         self._allowed = {m: (target_table(classes, m) >= 0) * self._real for m in set(marks)}
@@ -52,10 +55,15 @@ class SoftmaxLoss:
         self.layers["context"][-1] = self.layers["hidden"][-1] = 0.1
 
     def gradients(self, image: int, scores: list[Array]) -> tuple[list[Array], Array]:
+        unseen = slice(self._sizes_seen[image], None)
+        for size in scores[unseen]:
+            size.fill(0)
         out, backward = self._head.forward(scores, EdgeFilter(self._cells[image]), self.layers)
         allowed = self._allowed[self._marks[image]]
         _residuals(normalise(out, self._real, True), self._labels[image].reshape(-1), allowed)
         by_scores, by_layers = backward(out)
+        for size in by_scores[unseen]:
+            size.fill(0)
         return by_scores, np.concatenate([by_layers[name].ravel() for name in self.layers])
 
     def step(self, gradient: Array, remaining: float) -> None:

@@ -42,7 +42,7 @@ def test_the_gradients_equal_finite_differences(sizes, marks):
     scores = [normal(rng, *grid_shape((70, 50), step), 16) for step in config.features.steps]
     labels = rng.integers(-1, 3, scores[0].shape[:2], np.int16)
     cells = rng.integers(0, 40, (*labels.shape, 3), np.uint8)
-    loss = SoftmaxLoss(head, 3, [labels], [marks], [cells], rng)
+    loss = SoftmaxLoss(head, 3, [labels], [marks], [cells], [len(sizes)], rng)
     loss.layers["context"] *= 10
     allowed = np.array([[1, 0, marks == 1], [0, 1, 0], [0, 0, 1], [1, 1, 1]])[labels]
 
@@ -62,3 +62,17 @@ def test_the_gradients_equal_finite_differences(sizes, marks):
         array -= 2 * step
         assert (above - value()) / 2e-3 == pytest.approx(length, rel=0.02)
         array += step
+
+
+def test_sizes_that_training_does_not_see_neither_count_nor_learn():
+    rng = np.random.default_rng(0)
+    config = load_config("stanford-fast")
+    labels, cells = rng.integers(0, 3, (16, 16), np.int16), np.zeros((16, 16, 3), np.uint8)
+    loss = SoftmaxLoss(JointHead(config, 3), 3, [labels], [None], [cells], [1], rng)
+    finest = normal(rng, 16, 16, 16)
+    (one, _), (other, _) = (
+        loss.gradients(0, [finest.copy(), *(normal(rng, n, n, 16) for n in (8, 4, 2))])
+        for _ in range(2)
+    )
+    np.testing.assert_array_equal(one[0], other[0])
+    assert [size.any() for size in one] == [True, False, False, False]

@@ -116,7 +116,9 @@ def test_rare_classes_pass_on_their_quota():
     np.testing.assert_array_equal(_fair_chances(counts, 10**6), [1, 1, 1, 1, 0])
 
 
-@pytest.mark.parametrize(("working_size", "upright"), [("native", None), (1500, None), (None, True)])
+@pytest.mark.parametrize(
+    ("working_size", "upright"), [("native", None), (1500, None), (None, True)]
+)
 def test_a_views_labels_and_place_fit_its_image(working_size, upright):
     changes = {"features.working_size": working_size, "features.upright": upright}
     features = load_config("stanford-fast", changes).features

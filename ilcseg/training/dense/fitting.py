@@ -18,6 +18,8 @@ from ilcseg.training.protocol import Job
 #: For each view and size, (rows, columns, outputs): +1 positive, −1 negative, 0 left out.
 Targets = list[list[Array]]
 
+_FEW_IMAGES, _MOST_CUT = 10, 0.5
+
 
 def train(job: Job[DenseConfig], extracted: Arrays, coded: Arrays) -> Arrays:
     problem = Problem(job, extracted, coded)
@@ -25,11 +27,7 @@ def train(job: Job[DenseConfig], extracted: Arrays, coded: Arrays) -> Arrays:
     rng = np.random.default_rng([job.config.seed, 0])
     arrays = under("codebook", group(coded, "codebook")) | {"frequencies": extracted["frequencies"]}
     if job.config.classifier.loss == "joint":
-        finest = [grids[0] for grids in problem.labels]
-        cells = [colours for (colours,) in unpack(group(coded, "cells"), 1)]
-        loss = SoftmaxLoss(
-            JointHead(job.config, classes), classes, finest, problem.marks, cells, rng
-        )
+        loss = _joint_loss(job, problem, coded, rng)
         weights = problem.descent("training").fit(problem.windows, problem.words, views, loss, rng)
         return arrays | narrow(weights) | under("layers", loss.layers)
     weights, biases = problem.fit(problem.targets(np.arange(classes)), views, rng, "training")
@@ -83,6 +81,19 @@ class Problem:
             return fit_sampled(self.windows, words, chosen, settings, rng, progress)
         loss = OneVsRestLoss(targets, views, settings.positive_weight)
         return self.descent(label).fit(self.windows, self.words, views, loss, rng), loss.biases
+
+
+def _joint_loss(
+    job: Job[DenseConfig], problem: Problem, coded: Arrays, rng: np.random.Generator
+) -> SoftmaxLoss:
+    finest = [grids[0] for grids in problem.labels]
+    cells = [colours for (colours,) in unpack(group(coded, "cells"), 1)]
+    # The coarse sizes learn a few images by heart, so some views must do without them.
+    sizes, chance = len(problem.windows), min(_MOST_CUT, _FEW_IMAGES / len(job.dataset.train))
+    fewer = rng.integers(1, max(sizes, 2), len(cells))
+    sizes_seen = np.where(rng.random(len(cells)) < chance, fewer, sizes)
+    head = JointHead(job.config, problem.classes)
+    return SoftmaxLoss(head, problem.classes, finest, problem.marks, cells, sizes_seen, rng)
 
 
 def keep_outputs(values: Array, outputs: Array) -> Array:

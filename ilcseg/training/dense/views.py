@@ -14,6 +14,8 @@ from ilcseg.io.images import read_image, to_8bit
 
 # The spread of the copies, in logarithms of scale and of brightness.
 _SCALE, _LIGHT = 0.25, 0.15
+# Scaling blurs the finest texture, so this share of the copies keeps its pixels.
+_UNSCALED = 0.35
 _MOST_COPIES = 100
 # At native scale, copies are crops of at most this side, so that training makes enough steps.
 _CROP = 768
@@ -48,7 +50,9 @@ class View(NamedTuple):
 
     def of_image(self, rgb: Array) -> tuple[Array, Place]:
         box = rgb[self.top : self.bottom, self.left : self.right]
-        box = self._turned(cv2.resize(box, (self.columns, self.rows)))
+        box = self._turned(
+            cv2.resize(box, (self.columns, self.rows), interpolation=cv2.INTER_CUBIC)
+        )
         if self.tint:
             gamma, gain, *balance = np.random.default_rng(self.tint).normal(size=5) * _LIGHT
             curve = np.linspace(0, 1, 256)[:, None] ** np.exp(2 * gamma)
@@ -89,6 +93,8 @@ def choose_views(
         top = min(max(y - rows // 2, 0), height - rows)
         left = min(max(x - columns // 2, 0), width - columns)
         down, across = np.exp(_SCALE * (rng.uniform(-1, 1) + rng.uniform(-1, 1, 2) / 3))
+        if rng.random() < _UNSCALED:
+            down = across = 1
         shape = max(1, round(rows * down)), max(1, round(columns * across))
         box = (top, top + rows, left, left + columns)
         turn = (image + copy) % (2 if upright else 8)
