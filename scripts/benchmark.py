@@ -25,6 +25,7 @@ SECTIONS = {
     "stages": ("training", "each stage's recorded time"),
     "training": ("training", "training on Stanford against the probe"),
     "solvers": ("solvers", "the integral solver against liblinear"),
+    "scaling": ("scaling", "training on ten times VOC2007"),
 }
 
 

@@ -67,6 +67,8 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Spares the last collections, which would walk all of numba's objects just to exit.
     atexit.register(gc.freeze)
+    # Imports make many objects and little garbage, so collecting that often only slows the start.
+    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the results.
         sys.stdout.reconfigure(errors="backslashreplace")

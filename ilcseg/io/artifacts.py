@@ -6,7 +6,6 @@ a chunk that is zeroed together with its checksum, and copies every array throug
 """
 
 import json
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from isal.isal_zlib import crc32
 
 from ilcseg.arrays import Array, Arrays
 from ilcseg.config import Config, config_from_dict
@@ -58,8 +58,8 @@ class Artifact(Header):
 
 def checksum(array: Array) -> int:
     """The CRC-32 of an array's type, shape and bytes."""
-    layout = zlib.crc32(f"{array.dtype.str}{array.shape}".encode())
-    return zlib.crc32(array.ravel().view(np.uint8).data, layout)
+    layout = crc32(f"{array.dtype.str}{array.shape}".encode())
+    return crc32(array.ravel().view(np.uint8).data, layout)
 
 
 def write_artifact(
@@ -84,7 +84,7 @@ def write_artifact(
     ):
         for field, text in zip(_FIELDS, texts, strict=True):
             file.attrs[field] = np.bytes_(text)
-        file.attrs["header_checksum"] = zlib.crc32(b"".join(texts))
+        file.attrs["header_checksum"] = crc32(b"".join(texts))
         for name, array in arrays.items():
             file[name] = array
     return Artifact(kind, fingerprint, config, meta, checksums, arrays)
@@ -133,7 +133,7 @@ def _header(file: h5py.File, path: Path, wanted: str | None) -> Header:
             "upgrade ilcseg",
         )
     texts = [file.attrs[field] for field in _FIELDS]
-    if zlib.crc32(b"".join(texts)) != file.attrs["header_checksum"]:
+    if crc32(b"".join(texts)) != file.attrs["header_checksum"]:
         raise _damaged(path, "its header fails its checksum")
     _, kind, fingerprint, settings, meta, checksums = map(json.loads, texts)
     if wanted not in (None, kind):

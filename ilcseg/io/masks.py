@@ -1,11 +1,9 @@
 """Reads mask files as they are stored, and writes labels as masks and overlays."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -15,6 +13,7 @@ from ilcseg.arrays import VOID, Array
 from ilcseg.errors import InputError
 from ilcseg.io.images import is_deep, opened, pending_turn, read_image, upright, whole_numbers
 from ilcseg.io.legend import Legend, pack, standard_colour
+from ilcseg.io.png import palette_png
 
 #: In place of a value or colour, where a mask is transparent.
 UNPAINTED = -1
@@ -153,19 +152,16 @@ def read_labels_like(path: Path, legend: Legend) -> Array:
     return by_colour if is_reordered else by_value
 
 
-def write_mask(path: Path | BinaryIO, labels: Array, legend: Legend) -> None:
+def write_mask(path: Path, labels: Array, legend: Legend) -> None:
     """Writes (H, W) class indices as a PNG of the legend's values, in its colours.
 
     A palette has 256 entries, so greater values go into 16-bit grey.
     """
     if max(legend.values) > 255:
-        image = Image.fromarray(np.array(legend.values, np.uint16)[labels])
+        Image.fromarray(np.array(legend.values, np.uint16)[labels]).save(path, "PNG")
     else:
         values, palette = _tables(legend)
-        image = Image.fromarray(cv2.LUT(labels.astype(np.uint8, copy=False), values))
-        image.putpalette(palette)
-    # Masks are long runs, for which run-length coding is both the fastest and nearly the smallest.
-    image.save(path, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+        path.write_bytes(palette_png(cv2.LUT(labels.astype(np.uint8, copy=False), values), palette))
 
 
 @cache

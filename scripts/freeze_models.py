@@ -1,0 +1,52 @@
+"""Adds the frozen models of a new artifact format, which every later release must open.
+
+It trains a tiny model of each preset on generated images, and keeps an image with the labels that
+each model gives it. Run it once for each format version; it never replaces a folder.
+"""
+
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+import ilcseg
+from ilcseg.config import config_from_dict, with_values
+from ilcseg.datasets.synthetic import LEGEND, generate
+from ilcseg.io.artifacts import FORMAT_VERSION
+from ilcseg.model import Model
+
+_SIZE = (96, 128)
+_ILC = {"preset": "ilc", "features": {"sizes": [12, 20], "samples": 6000}}
+_MODELS = {
+    "ilc": _ILC | {"codebook": {"words": 300, "trees": 3}, "cascade": {"min_rejected": 0.05}},
+    "ilc-hkm": _ILC | {"codebook": {"kind": "hkm", "words": 100}},
+    "fast": {"features": {"working_size": 96, "augment": 4}, "codebook": {"words": 640}},
+    "scenes": {"preset": "scenes", "codebook": {"words": 6}},
+    "scenes-bayes": {
+        "preset": "scenes",
+        "codebook": {"words": 6},
+        "classifier": {"kind": "naive_bayes"},
+    },
+}
+
+
+def main() -> None:
+    folder = Path(__file__).parents[1] / "tests" / "frozen" / f"format-{FORMAT_VERSION}"
+    folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        generate(root / "unseen", 1, size=_SIZE, seed=1)
+        rgb = ilcseg.read_image(next((root / "unseen" / "images").iterdir()))
+        Image.fromarray(rgb).save(folder / "image.png")
+        generate(root, 8, size=_SIZE)
+        data = {"layout": "folders", "root": root, "labels": [{"name": n} for n in LEGEND.names]}
+        for name, values in _MODELS.items():
+            trained = ilcseg.train(config_from_dict(values | {"data": data}))
+            config = with_values(trained.config, {"data.root": None})
+            model = Model(config, trained.legend, trained.white, trained.arrays)
+            model.save(folder / f"{name}.h5")
+            Image.fromarray(model.segment(rgb).labels).save(folder / f"{name}.png")
+
+
+if __name__ == "__main__":
+    main()
