@@ -31,10 +31,10 @@ class Enlarger:
         """Add (rows, columns, channels) values to `out`, which is the image's rows from `top`."""
         _add(values, *self._layout(), top, out)
 
-    def argmax(self, values: Array) -> Array:
-        """(H, W) uint8: the greatest channel of what `add` would give."""
+    def argmax(self, values: Array, gains: Array) -> Array:
+        """(H, W) uint8: the greatest channel of what `add` would give, times `gains`."""
         labels = np.empty(self.image.shape[:2], np.uint8)
-        _argmax(values, *self._layout(), labels)
+        _argmax(values, gains.astype(np.float32), *self._layout(), labels)
         return labels
 
     def _layout(self) -> tuple[Array, Array, Array, Array, bool]:
@@ -116,24 +116,31 @@ def _add(
 
 
 @inline_kernel
-def _greatest(values: Array, first: int, count: int) -> int:
-    best, most = 0, values[np.uint64(first)]
-    for channel in range(1, count):
-        value = values[np.uint64(first + channel)]
+def _greatest(values: Array, first: int, gains: Array) -> int:
+    best, most = 0, values[np.uint64(first)] * gains[0]
+    for channel in range(1, len(gains)):
+        value = values[np.uint64(first + channel)] * gains[channel]
         best, most = channel if value > most else best, max(value, most)
     return best
 
 
 @kernel
 def _argmax(
-    values: Array, cells: Array, image: Array, ys: Array, xs: Array, blend: bool, labels: Array
+    values: Array,
+    gains: Array,
+    cells: Array,
+    image: Array,
+    ys: Array,
+    xs: Array,
+    blend: bool,
+    labels: Array,
 ) -> None:
     rows, columns, channels = values.shape
     cells, image, flat = cells.reshape(-1), image.reshape(-1), values.reshape(-1)
     winners = np.empty((rows, columns), np.int16)
     for row in range(rows):
         for column in range(columns):
-            winners[row, column] = _greatest(flat, (row * columns + column) * channels, channels)
+            winners[row, column] = _greatest(flat, (row * columns + column) * channels, gains)
     # Where all four cells agree, as they mostly do, there is nothing to weigh.
     agreed, mixed = np.empty(len(xs), np.int16), np.empty(channels, np.float32)
     disputed, disputes = np.empty(len(xs), np.uint32), 0
@@ -152,4 +159,4 @@ def _argmax(
             for lane in range(0, channels, LANES):
                 store(mixed, lane, splat(0))
             _add_pixel(values, cells, image, y * len(xs) + x, ys[y], xs[x], blend, mixed, 0)
-            line[x] = _greatest(mixed, 0, channels)
+            line[x] = _greatest(mixed, 0, gains)

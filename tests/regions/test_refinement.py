@@ -105,4 +105,6 @@ def test_enlarging_equals_a_plain_version(blend, grid, size):
     enlarger.add(values, out[:8])
     enlarger.add(values, out[8:], 8)
     np.testing.assert_allclose(out, expected, rtol=1e-4)
-    np.testing.assert_array_equal(enlarger.argmax(values), out.argmax(axis=2))
+    for gains in (np.ones(16), np.tile([1, 2, 0.5], 4)):
+        expected = (out[..., : len(gains)] * gains).argmax(axis=2)
+        np.testing.assert_array_equal(enlarger.argmax(values, gains), expected)

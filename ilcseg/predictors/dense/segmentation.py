@@ -17,7 +17,7 @@ class GridSegmentation(Segmentation):
         overwritten. `gains` balance the classes."""
         self._gains, self._enlarger = gains, enlarger
         self._grid = normalise(evidence, class_gains(gains), False)
-        self.labels = enlarger.argmax(self._grid)
+        self.labels = enlarger.argmax(self._grid, np.ones(len(gains)))
 
     def probability_rows(self, top: int, bottom: int) -> Array:
         top, bottom, _ = slice(top, bottom).indices(len(self.labels))  # The kernel checks nothing.
@@ -28,11 +28,7 @@ class GridSegmentation(Segmentation):
     @cached_property
     def areas(self) -> Array:
         """The shares of the labels that there would be without the gains."""
-        labels = self.labels
-        if (self._gains != 1).any():
-            labels = self._enlarger.argmax(
-                normalise(self._grid.copy(), class_gains(1 / self._gains), False)
-            )
+        labels = self._enlarger.argmax(self._grid, 1 / self._gains)
         return _count(labels.reshape(-1), len(self._gains)) / labels.size
 
 

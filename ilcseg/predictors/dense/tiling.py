@@ -49,7 +49,8 @@ def tiles(shape: tuple[int, ...], config: DenseConfig) -> Iterator[tuple[Span, S
         ]
 
     height, width = shape[:2]
-    side = math.isqrt(TILE_PIXELS)
-    rows = spans(height, max(side, TILE_PIXELS // width))
-    columns = spans(width, max(side, TILE_PIXELS // height))
+    # Tiles are smaller than the largest whole image, since the whole result is held beside them.
+    pixels = TILE_PIXELS if height * width <= TILE_PIXELS else TILE_PIXELS * 3 // 4
+    rows = spans(height, max(math.isqrt(pixels), pixels // width))
+    columns = spans(width, max(math.isqrt(pixels), pixels // height))
     return product(rows, columns)
