@@ -41,14 +41,14 @@ def box_means(values: Array, box: Box, add_to: Array | None = None) -> Array:
 
     The channels are float32, and a multiple of LANES in number.
     """
-    out = np.zeros_like(values) if add_to is None else add_to
+    out = np.zeros(values.shape, np.float32) if add_to is None else add_to
     _add_box_sums(values, *box, False, out)
     return out
 
 
 def spread_box_means(values: Array, box: Box, add_to: Array | None = None) -> Array:
     """The transpose of `box_means`: each point shares its value among the points of its box."""
-    out = np.zeros_like(values) if add_to is None else add_to
+    out = np.zeros(values.shape, np.float32) if add_to is None else add_to
     _add_box_sums(values, *box, True, out)
     return out
 

@@ -15,15 +15,14 @@ DIMENSIONS = 24
 
 def describe_colour(cells: Array, out: Array) -> None:
     """Fill (DIMENSIONS, rows, columns) from the cells' mean RGB colours."""
-    moments = _moments(cells)
+    moments = _moments(cells, np.empty((6, *cells.shape[:2]), np.float32))
     _describe(moments, blur(moments, 1), blur(moments[:3], 2), out)
 
 
 @kernel
-def _moments(cells: Array) -> Array:
+def _moments(cells: Array, planes: Array) -> Array:
     """The three colour planes, and their squares."""
     rows, columns, _ = cells.shape
-    planes = np.empty((6, rows, columns), np.float32)
     for y in range(rows):
         for x in range(columns):
             red, green = np.float32(cells[y, x, 0]), np.float32(cells[y, x, 1])

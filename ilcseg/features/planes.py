@@ -6,11 +6,14 @@ from ilcseg.arrays import Array
 from ilcseg.jit import kernel
 
 
-@kernel
 def blur(planes: Array, radius: int) -> Array:
     """The means over squares of 2 · radius + 1 cells."""
+    return _blur(planes, radius, np.empty_like(planes))
+
+
+@kernel
+def _blur(planes: Array, radius: int, out: Array) -> Array:
     count, rows, columns = planes.shape
-    out = np.zeros(planes.shape, np.float32)
     strip = np.empty(columns + 2 * radius, np.float32)
     middle, share = strip[radius:], np.float32(1 / (2 * radius + 1) ** 2)
     for plane in range(count):
@@ -24,7 +27,9 @@ def blur(planes: Array, radius: int) -> Array:
             for x in range(radius):
                 strip[x], middle[columns + x] = middle[0], middle[columns - 1]
             target = out[plane, y]
-            for across in range(2 * radius + 1):
+            for x in range(columns):
+                target[x] = strip[x]
+            for across in range(1, 2 * radius + 1):
                 source = strip[across:]
                 for x in range(columns):
                     target[x] += source[x]

@@ -32,10 +32,10 @@ class EdgeFilter:
         return self._across(self._down(_scaled(values.copy(), self._shares)))
 
     def _across(self, values: Array) -> Array:
-        return _sweep(values, self._west.reshape(*self._west.shape, 1))
+        return _sweep(values, self._west.reshape(*self._west.shape, 1), np.empty_like(values))
 
     def _down(self, values: Array) -> Array:
-        return _sweep(values, self._north.reshape(1, *self._north.shape))
+        return _sweep(values, self._north.reshape(1, *self._north.shape), np.empty_like(values))
 
 
 @kernel
@@ -58,10 +58,10 @@ def _exponents(cells: Array) -> Array:
 
 
 @kernel
-def _sweep(values: Array, links: Array) -> Array:
+def _sweep(values: Array, links: Array, out: Array) -> Array:
     """Sum along the middle axis of `links`, which is any three-axis view of the grid."""
     lines, length, abreast = links.shape
-    channels, out = values.shape[2], np.empty_like(values)
+    channels = values.shape[2]
     carried = np.empty(abreast * channels, np.float32)
     for line in range(lines):
         carried[:] = 0
