@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ilcseg.arrays import Item, Result
@@ -22,6 +23,7 @@ Shared = TypeVar("Shared")
 
 #: Items in flight for each thread: enough to cover a slow item, and few enough to bound memory.
 _LOOK_AHEAD = 4
+_KEPT_BYTES = 31 * 2**20
 
 
 def available_cores() -> int:
@@ -40,8 +42,9 @@ class Executor:
         self.jobs = jobs or available_cores()
         self.scheduler = scheduler
         self._thread = threading.local()
+        # The caller is one of the jobs. A thread that only waited would fight them for the GIL.
         self._pool = ThreadPoolExecutor(
-            self.jobs, "ilcseg", partial(setattr, self._thread, "pooled", True)
+            max(1, self.jobs - 1), "ilcseg", partial(setattr, self._thread, "pooled", True)
         )
         self._cluster = None if scheduler is None else _connect(scheduler)
         self._cleanup = ExitStack()
@@ -50,6 +53,9 @@ class Executor:
         self._cleanup.enter_context(threadpool_limits(1))
         self._cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
+        # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it
+        # hands each image's memory back to the system, and faults it in again for the next.
+        np.empty(_KEPT_BYTES, np.uint8)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -112,11 +118,11 @@ class Executor:
         nested = hasattr(self._thread, "pooled")
         if self._cluster and not nested:
             with self._cluster.serving(task) as submit:
-                yield from _in_order(submit, items, self._cluster.threads())
+                yield from _in_order(submit, items, self._cluster.threads(), None)
         elif self.jobs == 1 or nested:
             yield from (task(item) for item in items)
         else:
-            yield from _in_order(lambda item: self._pool.submit(task, item), items, self.jobs)
+            yield from _in_order(lambda item: self._pool.submit(task, item), items, self.jobs, task)
 
 
 def _connect(scheduler: str) -> "Cluster":
@@ -130,16 +136,39 @@ def _connect(scheduler: str) -> "Cluster":
 
 
 def _in_order(
-    submit: Callable[[Item], Future[Result]], items: Iterable[Item], threads: int
+    submit: Callable[[Item], Future[Result]],
+    items: Iterable[Item],
+    threads: int,
+    here: Callable[[Item], Result] | None,
 ) -> Iterator[Result]:
-    pending: deque[Future[Result]] = deque()
+    """Given `here`, the caller runs items that nobody has begun, rather than wait."""
+    pending: deque[tuple[Item, Future[Result]]] = deque()
+
+    def first() -> Result:
+        for index, (item, future) in enumerate(list(pending)):
+            if here is None or pending[0][1].done():
+                break
+            if future.cancel():
+                pending[index] = item, _outcome(here, item)
+        return pending.popleft()[1].result()
+
     try:
         for item in items:
-            pending.append(submit(item))
+            pending.append((item, submit(item)))
             if len(pending) >= _LOOK_AHEAD * threads:
-                yield pending.popleft().result()
+                yield first()
         while pending:
-            yield pending.popleft().result()
+            yield first()
     finally:
-        for future in pending:
+        for _, future in pending:
             future.cancel()
+
+
+def _outcome(task: Callable[[Item], Result], item: Item) -> Future[Result]:
+    """A finished future, so that an error too waits for its turn."""
+    future: Future[Result] = Future()
+    try:
+        future.set_result(task(item))
+    except Exception as error:
+        future.set_exception(error)
+    return future

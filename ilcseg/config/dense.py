@@ -1,5 +1,6 @@
 """The sections of a config for the dense predictor. The defaults are Aldavert et al.'s."""
 
+from functools import cache
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -15,6 +16,12 @@ _PAPER_WORDS = {"erf": 500_000, "hkm": 200_000}
 _TREE_LEAVES = 2**16
 # Grid steps divide 480, so that all the grids line up again and a large image can be tiled.
 _STEPS = [step for step in range(1, 257) if 480 % step == 0]
+
+
+@cache
+def _steps(sizes: tuple[int, ...], density: int, pyramid: bool) -> tuple[int, ...]:
+    steps = [max(step for step in _STEPS if step <= max(1, size // density)) for size in sizes]
+    return tuple(steps[0] << n if pyramid else step for n, step in enumerate(steps))
 
 
 class Features(Section):
@@ -54,8 +61,7 @@ class Features(Section):
     @property
     def steps(self) -> tuple[int, ...]:
         """Each size's grid step."""
-        steps = [max(d for d in _STEPS if d <= max(1, size // self.density)) for size in self.sizes]
-        return tuple(steps[0] << n if self.pyramid else step for n, step in enumerate(steps))
+        return _steps(self.sizes, self.density, self.pyramid)
 
 
 class Codebook(Section):

@@ -12,6 +12,7 @@ from ilcseg.features import colour, orientation, texture
 from ilcseg.features.grid import cell_means, grid_shape
 from ilcseg.features.haar import LAYOUTS, HaarImage, wavelet_reach
 from ilcseg.features.planes import halve
+from ilcseg.jit import kernel
 
 _DIMENSIONS = {kind: channels * bins**2 for kind, (channels, bins) in LAYOUTS.items()} | {
     "orientation": orientation.DIMENSIONS,
@@ -36,7 +37,7 @@ def dimensions(features: Features) -> int:
 
 def describe(rgb: Array, features: Features, place: Place | None = None) -> Iterator[Array]:
     """For each size, (dimensions, rows, columns) float32."""
-    place = place or Place(0, 0, *rgb.shape[:2])
+    top, left, height, width = map(float, place or Place(0, 0, *rgb.shape[:2]))
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     # Each of these is computed only if a descriptor asks for its next size.
     wavelets, colours = _wavelets(grey, features), cells_by_size(rgb, features)
@@ -54,7 +55,7 @@ def describe(rgb: Array, features: Features, place: Place | None = None) -> Iter
             elif kind == "texture":
                 texture.describe_texture(next(details), part)
             elif kind == "position":
-                _describe_position(place, step, part)
+                _describe_position(top, left, height, width, step, part)
             else:
                 haar.describe(kind, size, own_step, reach, part)
         yield out
@@ -88,8 +89,12 @@ def _details(grey: Array, step: int) -> Iterator[Array]:
         detail = halve(detail)
 
 
-def _describe_position(place: Place, step: int, out: Array) -> None:
+@kernel
+def _describe_position(
+    top: float, left: float, height: float, width: float, step: int, out: Array
+) -> None:
     """The height in the image, and the distance from its centre line."""
-    _, rows, columns = out.shape
-    out[0] = ((place.top + (np.arange(rows) + 0.5) * step) / place.height)[:, None]
-    out[1] = np.abs((place.left + (np.arange(columns) + 0.5) * step) / place.width - 0.5)
+    for y in range(out.shape[1]):
+        for x in range(out.shape[2]):
+            out[0, y, x] = (top + (y + 0.5) * step) / height
+            out[1, y, x] = abs((left + (x + 0.5) * step) / width - 0.5)

@@ -223,7 +223,10 @@ def _decode_8bit(image: Image.Image) -> Array:
     rows = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, rows):
         strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
-        rgb[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
+        # Pillow keeps four bytes a pixel, and holds the GIL while it drops one. OpenCV does not.
+        padded = (strip if strip.mode == "RGB" else strip.convert("RGB")).tobytes("raw", "RGBX")
+        rgbx = np.frombuffer(padded, np.uint8).reshape(-1, width, 4)
+        cv2.cvtColor(rgbx, cv2.COLOR_RGBA2RGB, dst=rgb[top : top + rows])
     return rgb
 
 

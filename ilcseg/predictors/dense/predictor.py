@@ -44,7 +44,9 @@ class DensePredictor:
         if frequencies.shape != (len(names),) or not ((frequencies > 0) & (frequencies <= 1)).all():
             raise ValueError("the classes' frequencies are not shares")
         self._weights = aligned_zeros((*rows, padded(weights.shape[2])), np.int16)
-        self._weights[..., : weights.shape[2]] = weights
+        row = f"V{2 * weights.shape[2]}"  # Copied as one value, a short row takes a fifth of the time.
+        room = self._weights[..., : weights.shape[2]].view(row)
+        room[...] = np.ascontiguousarray(weights, np.int16).view(row)
         self._gains = frequencies**-config.regions.balance
 
     def summary(self) -> dict[str, int | float | str]:
