@@ -4,13 +4,14 @@ It trains a tiny model of each preset on generated images, and keeps an image wi
 each model gives it. Run it once for each format version; it never replaces a folder.
 """
 
+import json
 import tempfile
 from pathlib import Path
 
 from PIL import Image
 
 import ilcseg
-from ilcseg.config import config_from_dict, with_values
+from ilcseg.config import with_values
 from ilcseg.datasets.synthetic import LEGEND, generate
 from ilcseg.io.artifacts import FORMAT_VERSION
 from ilcseg.model import Model
@@ -39,9 +40,10 @@ def main() -> None:
         rgb = ilcseg.read_image(next((root / "unseen" / "images").iterdir()))
         Image.fromarray(rgb).save(folder / "image.png")
         generate(root, 8, size=_SIZE)
-        data = {"layout": "folders", "root": root, "labels": [{"name": n} for n in LEGEND.names]}
+        data = {"layout": "folders", "labels": [{"name": n} for n in LEGEND.names]}
         for name, values in _MODELS.items():
-            trained = ilcseg.train(config_from_dict(values | {"data": data}))
+            (root / "config.yaml").write_text(json.dumps(values | {"data": data}), "utf-8")
+            trained = ilcseg.train(root / "config.yaml")
             config = with_values(trained.config, {"data.root": None})
             model = Model(config, trained.legend, trained.white, trained.arrays)
             model.save(folder / f"{name}.h5")
