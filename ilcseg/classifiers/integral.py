@@ -15,7 +15,7 @@ import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.classifiers.windows import Box, box_means, spread_box_means
-from ilcseg.jit import kernel
+from ilcseg.jit import inline_kernel, kernel
 from ilcseg.simd import LANES, load, prefetch, splat, store
 
 _LOOK_AHEAD = 6
@@ -63,16 +63,17 @@ class Windows:
         _scatter(flat[trees], self.starts[trees], spread, share, gradient, hits)
 
 
-@kernel
+@inline_kernel
 def _locate(words: Array, starts: Array, point: int, table: Array, rows: Array) -> None:
     """Find where a point's words lie in the table, and send for those of a later point."""
     size = table.shape[1] * table.shape[2]
     later = min(point + _LOOK_AHEAD, words.shape[1] - 1)
     for tree in range(len(words)):
         rows[tree] = (starts[tree] + words[tree, np.uint64(point)]) * size
-        row = (starts[tree] + words[tree, np.uint64(later)]) * size
-        for line in range(0, size, 64 // table.itemsize):
-            prefetch(table, row + line)
+        prefetch(table, (starts[tree] + words[tree, np.uint64(later)]) * size)
+    for line in range(64 // table.itemsize, size, 64 // table.itemsize):
+        for tree in range(len(words)):
+            prefetch(table, (starts[tree] + words[tree, np.uint64(later)]) * size + line)
 
 
 @kernel

@@ -44,7 +44,8 @@ class DensePredictor:
         if frequencies.shape != (len(names),) or not ((frequencies > 0) & (frequencies <= 1)).all():
             raise ValueError("the classes' frequencies are not shares")
         self._weights = aligned_zeros((*rows, padded(weights.shape[2])), np.int16)
-        row = f"V{2 * weights.shape[2]}"  # Copied as one value, a short row takes a fifth of the time.
+        # numpy copies a short row far quicker as one value.
+        row = f"V{2 * weights.shape[2]}"
         room = self._weights[..., : weights.shape[2]].view(row)
         room[...] = np.ascontiguousarray(weights, np.int16).view(row)
         self._gains = frequencies**-config.regions.balance
