@@ -22,6 +22,7 @@ import os, resource, signal, sys
 import h5py
 from ilcseg.cli import main
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 kind, mishap, *arguments = sys.argv[1:]
 store = h5py.File.__setitem__
 
