@@ -6,10 +6,13 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from ilcseg.errors import InputError
 
@@ -25,9 +28,47 @@ class _Commands(TyperGroup):
         return sorted(self.commands, key=_COMMANDS.index)
 
 
+class _Command(TyperCommand):
+    """Shows arguments as the docs do, without typer's braces and Python's types."""
+
+    def _arguments(self) -> list[tuple[str, str]]:
+        arguments = (each for each in self.params if isinstance(each, TyperArgument))
+        return [(each.metavar or "", each.help or "") for each in arguments]
+
+    def collect_usage_pieces(self, ctx: object) -> list[str]:
+        return [*(name for name, _ in self._arguments()), "[OPTIONS]"]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        options = (each for each in self.get_params(ctx) if not isinstance(each, TyperArgument))
+        records = filter(None, (each.get_help_record(ctx) for each in options))
+        rows = [(names, text.removesuffix("  [x>=1]")) for names, text in records]
+        for title, section in (("Arguments", self._arguments()), ("Options", rows)):
+            if section:
+                with formatter.section(title):
+                    formatter.write_dl(section)
+
+
+def _expanded(value: object) -> object:
+    """A shell leaves the ~ in `--data=~/photos`. Path.expanduser would fail on `~draft.jpg`."""
+    if isinstance(value, list):
+        return list(map(_expanded, value))
+    return Path(os.path.expanduser(value)) if isinstance(value, Path) else value  # noqa: PTH111
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds a command to `app`."""
+
+    @wraps(function)
+    def run(**given: object) -> None:
+        function(**{name: _expanded(value) for name, value in given.items()})
+
+    return app.command(cls=_Command)(run)
+
+
 app = typer.Typer(
     cls=_Commands,
     name="ilcseg",
+    context_settings={"help_option_names": ["--help", "-h"]},
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -5,15 +5,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from ilcseg.cli.app import app
+from ilcseg.cli.app import command
 
 
-@app.command()
+@command
 def feedback(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model of regions.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model of the preset scenes.")],
     image: Annotated[Path, typer.Argument(metavar="IMAGE", help="The image that you mark.")],
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="NEW_MODEL", help="The model to write.")
+        Path,
+        typer.Option("--output", "--out", "-o", metavar="NEW_MODEL", help="The model to write."),
     ],
     points: Annotated[
         list[str] | None,
@@ -31,7 +32,9 @@ def feedback(
     ] = None,
     zero: Annotated[
         Literal["class", "unmarked"] | None,
-        typer.Option(help="What 0 means in the mask, if a class has that value."),
+        typer.Option(
+            metavar="class|unmarked", help="What 0 means in the mask, if a class has that value."
+        ),
     ] = None,
     weight: Annotated[
         int | None,
@@ -39,14 +42,14 @@ def feedback(
             min=1,
             metavar="N",
             help="Each marked region counts as N training regions.  "
-            "[default: in step with the training set]",
+            "[default: 1% of the training regions]",
         ),
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace NEW_MODEL if it exists.")
     ] = False,
 ) -> None:
-    """Update a model from regions that you confirm or correct.
+    """Update a scenes model from regions that you confirm or correct.
 
     It needs no training images, and MODEL stays as it is.
     """

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ilcseg.stages.workspace import Workspace
 
 ConfigArgument = Annotated[
-    str,
+    Path,
     typer.Argument(
         metavar="CONFIG", help="A YAML file, or the name of a shipped config, such as graz02."
     ),
@@ -31,7 +31,9 @@ Workdir = Annotated[
 Overrides = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="KEY=VALUE", help="Change a config value, as in seed=1. Repeatable."
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a config value, as in codebook.kind=hkm. Repeatable.",
     ),
 ]
 Jobs = Annotated[
@@ -43,14 +45,14 @@ Scheduler = Annotated[
     typer.Option(
         "--scheduler",
         metavar="ADDRESS",
-        help="A Dask scheduler, whose workers see the same files at the same paths.",
+        help="Work on this Dask cluster, whose workers see the same files at the same paths.",
     ),
 ]
 
 
 @contextmanager
 def open_workspace(
-    config: str | Path,
+    config: Path,
     data: Path | None = None,
     workdir: Path | None = None,
     overrides: list[str] | None = None,
@@ -65,6 +67,6 @@ def open_workspace(
     from ilcseg.executor import Executor
     from ilcseg.stages.workspace import Workspace
 
-    folder = workdir.expanduser() if workdir else Path("work", Path(config).stem)
+    folder = workdir or Path("work", config.stem)
     with Executor(jobs, scheduler) as executor:
         yield Workspace(settings, folder, executor)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ilcseg.cli.app import app
+from ilcseg.cli.app import command
 from ilcseg.cli.options import Data, Jobs, Overrides, Scheduler, Workdir, open_workspace
 from ilcseg.errors import InputError
 
@@ -23,10 +23,10 @@ def _flag(name: str, text: str) -> Any:
     return typer.Option(name, help=text)
 
 
-@app.command()
+@command
 def segment(
     source: Annotated[
-        str,
+        Path,
         typer.Argument(metavar="CONFIG|MODEL", help="A model file, or the config that trained it."),
     ],
     inputs: Annotated[
@@ -34,7 +34,14 @@ def segment(
         typer.Argument(metavar="[INPUT]...", help="Images, folders of images, or video files."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="DIR", help="The folder for the results.")
+        Path | None,
+        typer.Option(
+            "--out",
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="The folder for the results. Needed with INPUT.",
+        ),
     ] = None,
     overlays: Annotated[
         bool, _flag("--overlays", "Also write each image or video tinted by its classes.")
@@ -68,7 +75,7 @@ def segment(
 ) -> None:
     """Write a mask for each image or video frame.
 
-    The masks are palette PNGs, in a copy of the input's folders. Running again does only what is
+    The masks are palette PNGs, in subfolders like the input's. Running again does only what is
     left. With a CONFIG and no INPUT this is stage 5: it segments the test images for `evaluate`.
     """
     given: dict[str, Any] = {
@@ -82,7 +89,7 @@ def segment(
         "max_pixels": max_megapixels and max_megapixels * 1e6,
     }
     given = {name: value for name, value in given.items() if value}
-    is_model = _is_model(Path(source).expanduser())
+    is_model = _is_model(source)
     if not inputs:
         if is_model or out or given:
             raise InputError(f"give something to segment: ilcseg segment {source} INPUT... -o OUT")
@@ -104,14 +111,13 @@ def segment(
 
     with ExitStack() as stack:
         if is_model:
-            model = load_with(Path(source).expanduser(), overrides or ())
+            model = load_with(source, overrides or ())
             executor = stack.enter_context(Executor(jobs, scheduler))
         else:
             opening = open_workspace(source, data, workdir, overrides, jobs, scheduler)
             workspace = stack.enter_context(opening)
             model, executor = workspace.model(), workspace.executor
-        paths = [path.expanduser() for path in inputs]
-        outcome = segment_files(model, paths, out.expanduser(), BatchOptions(**given), executor)
+        outcome = segment_files(model, inputs, out, BatchOptions(**given), executor)
     _report(outcome)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 
-from ilcseg.cli.app import app
+from ilcseg.cli.app import command
 from ilcseg.cli.options import (
     ConfigArgument,
     Data,
@@ -16,7 +16,7 @@ from ilcseg.cli.options import (
 log = logging.getLogger("ilcseg")
 
 
-@app.command()
+@command
 def run(
     config: ConfigArgument,
     data: Data = None,
@@ -35,7 +35,7 @@ def run(
         print(run(workspace).table())
 
 
-@app.command()
+@command
 def extract(
     config: ConfigArgument,
     data: Data = None,
@@ -52,7 +52,7 @@ def extract(
             print(extract(workspace))
 
 
-@app.command()
+@command
 def codebook(
     config: ConfigArgument,
     data: Data = None,
@@ -69,7 +69,7 @@ def codebook(
             print(codebook(workspace))
 
 
-@app.command()
+@command
 def train(
     config: ConfigArgument,
     data: Data = None,
@@ -90,7 +90,7 @@ def train(
             log.info("this config has a cascade, so `ilcseg cascade` writes its model.h5")
 
 
-@app.command()
+@command
 def cascade(
     config: ConfigArgument,
     data: Data = None,
@@ -112,7 +112,7 @@ def cascade(
             print(cascade(workspace))
 
 
-@app.command()
+@command
 def evaluate(
     config: ConfigArgument,
     data: Data = None,

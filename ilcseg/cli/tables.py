@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ilcseg.cli.app import app
+from ilcseg.cli.app import command
 from ilcseg.cli.options import (
     ConfigArgument,
     Data,
@@ -16,7 +16,7 @@ from ilcseg.cli.options import (
 )
 
 
-@app.command()
+@command
 def tables(
     config: ConfigArgument,
     rows: Annotated[

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from ilcseg.cli.app import app
+from ilcseg.cli.app import command
 from ilcseg.cli.options import Jobs
 
 
-@app.command()
+@command
 def info(
     artifact: Annotated[
         Path, typer.Argument(metavar="ARTIFACT", help="A model, or any .h5 file of a work folder.")
@@ -21,7 +21,7 @@ def info(
     print(info(artifact))
 
 
-@app.command()
+@command
 def demo(
     workdir: Annotated[
         Path, typer.Option("--workdir", metavar="DIR", help="Where the images and results go.")
@@ -33,4 +33,4 @@ def demo(
     from ilcseg.workflows.demo import demo
 
     with Executor(jobs) as executor:
-        print(demo(workdir.expanduser(), executor))
+        print(demo(workdir, executor))

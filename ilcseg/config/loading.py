@@ -1,5 +1,6 @@
 """A config is built in layers: the schema's defaults, the preset, the file, then overrides."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import reduce
@@ -41,7 +42,7 @@ def load_config(
     if isinstance(source, Mapping):
         values, places, base = source, {}, Path()
     else:
-        path, base = _locate(Path(source).expanduser())
+        path, base = _locate(_expanded(source))
         values, places = parse_file(path)
 
     changes = dict(overrides if isinstance(overrides, Mapping) else map(parse_override, overrides))
@@ -56,7 +57,7 @@ def load_config(
 
     changed = _changed({}, changes).get("data") or {}
     typed_paths = {
-        name: value.expanduser().resolve()
+        name: _expanded(value).resolve()
         for name, value in config.data
         if name in changed and isinstance(value, Path)
     }
@@ -72,6 +73,11 @@ def config_from_dict(values: Mapping[str, Any]) -> Config:
 def with_values(config: SomeConfig, changes: Mapping[str, Any]) -> SomeConfig:
     """A checked copy, with new values by dotted key."""
     return cast(SomeConfig, config_from_dict(_changed(config.model_dump(), changes)))
+
+
+def _expanded(path: str | PathLike[str]) -> Path:
+    # Path.expanduser fails on a name such as ~draft.yaml.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _locate(source: Path) -> tuple[Path, Path]:

@@ -1,7 +1,9 @@
 import os
+import re
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 from typer.main import get_command
@@ -9,6 +11,7 @@ from typer.main import get_command
 import ilcseg
 from ilcseg.cli.app import app
 from ilcseg.config import config_from_dict
+from ilcseg.config.presets import DEFAULT_PRESET, PRESETS
 from ilcseg.io.artifacts import write_artifact
 
 
@@ -43,7 +46,39 @@ def test_every_command_explains_itself(cli, name):
     command = get_command(app).commands[name]
     assert command.help
     assert all(parameter.help for parameter in command.params)
-    assert cli(name, "--help").code == 0
+    outcome = cli(name, "--help")
+    assert outcome.code == 0
+    assert cli(name, "-h").out == outcome.out
+    assert not re.search(r"[{}]|<(str|path|list)|\[\[|>=", outcome.out)
+
+
+def test_usage_reads_as_in_the_docs(cli):
+    assert "ilcseg segment CONFIG|MODEL [INPUT]... [OPTIONS]\n" in cli("segment", "--help").out
+
+
+def test_help_names_the_presets():
+    (text,) = (
+        each.help for each in get_command(app).commands["init"].params if each.name == "preset"
+    )
+    assert all(name in text for name in PRESETS)
+    assert f"default: {DEFAULT_PRESET}" in text
+
+
+@pytest.mark.parametrize("name", ["init", "segment", "feedback"])
+def test_the_output_option_has_the_same_names_everywhere(name):
+    spellings = [set(each.opts) for each in get_command(app).commands[name].params]
+    assert {"-o", "--out", "--output"} in spellings
+
+
+def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(cli, tiny_project, monkeypatch):
+    monkeypatch.setenv("HOME", str(tiny_project / "data"))
+    assert cli("init", "~/images", "~/masks", "--output=~/mine.yaml").code == 0
+    assert Path("data/mine.yaml").exists()
+    Path("scenes.yaml").rename("~draft.yaml")
+    Path("data/images/000.jpg").rename("~draft.jpg")
+    assert cli("run", "~draft.yaml").code == 0
+    assert cli("segment", "~draft.yaml", "~draft.jpg", "-o", "~drafts").code == 0
+    assert Path("~drafts/~draft.png").exists()
 
 
 def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
