@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from functools import reduce
 from os import PathLike
 from pathlib import Path
@@ -10,11 +11,14 @@ from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
 
-from ilcseg.config.messages import Key, describe, placed
+from ilcseg.config.messages import Key, describe, dotted, placed
 from ilcseg.config.presets import DEFAULT_PRESET, PRESETS, Config
 from ilcseg.errors import InputError
 
 SomeConfig = TypeVar("SomeConfig", bound=Config)
+
+# The keys of `data` for each way to choose the test images.
+_SPLITS = ({"holdout"}, {"folds"}, {"train_list", "test_list"}, {"test_images", "test_masks"})
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -50,12 +54,15 @@ def load_config(
         changes["data.root"] = Path(data)
     for name in changes:
         key: Key = tuple(name.split("."))
+        if re.search(r"\.\d|\[", name):
+            whole = re.split(r"\.\d|\[", name)[0]
+            raise InputError(f"--set {name}: a list is set whole, as in --set '{whole}=[...]'")
         sections = {key[:length]: f"--set {name}" for length in range(1, len(key))}
         untouched = {other: place for other, place in places.items() if other[: len(key)] != key}
         places = sections | untouched | {key: f"--set {name}"}
-    config = _validate(_changed(values, changes), places)
-
     changed = _changed({}, changes).get("data") or {}
+    config = _validate(_changed(_without_other_splits(values, changed), changes), places)
+
     typed_paths = {
         name: _expanded(value).resolve()
         for name, value in config.data
@@ -65,14 +72,27 @@ def load_config(
     return config.model_copy(update={"data": resolved})
 
 
-def config_from_dict(values: Mapping[str, Any]) -> Config:
-    """Check values laid out like a file. Paths stay as they are, and need not exist."""
-    return _validate(values, {})
+def config_from_dict(values: Mapping[str, Any], places: Mapping[Key, str] | None = None) -> Config:
+    """Check values laid out like a file. Paths stay as they are, and need not exist.
+
+    An error starts with its key's entry in `places`.
+    """
+    return _validate(values, places or {})
 
 
 def with_values(config: SomeConfig, changes: Mapping[str, Any]) -> SomeConfig:
     """A checked copy, with new values by dotted key."""
     return cast(SomeConfig, config_from_dict(_changed(config.model_dump(), changes)))
+
+
+def _without_other_splits(values: Mapping[str, Any], changed: object) -> Mapping[str, Any]:
+    """A way to split that is chosen in an override takes the place of the file's."""
+    data = values.get("data")
+    if not (isinstance(data, Mapping) and isinstance(changed, Mapping)):
+        return values
+    kept = [keys for keys in _SPLITS if any(changed.get(key) is not None for key in keys)]
+    dropped = {key for keys in _SPLITS if kept and keys not in kept for key in keys}
+    return {**values, "data": {key: value for key, value in data.items() if key not in dropped}}
 
 
 def _expanded(path: str | PathLike[str]) -> Path:
@@ -87,9 +107,14 @@ def _locate(source: Path) -> tuple[Path, Path]:
     shipped = shipped_configs()
     if str(source) in shipped:
         return shipped[str(source)], Path()
+    fault = f"{source} {'is a folder' if source.is_dir() else 'does not exist'}"
+    known: dict[str, object] = {name: name for name in shipped}
+    known |= {path.stem: path for path in sorted(source.parent.glob("*.y*ml"))}
+    if nearest := get_close_matches(source.stem, known, n=1, cutoff=0.8):
+        raise InputError(f"{fault}; did you mean `{known[nearest[0]]}`?")
     raise InputError(
-        f"{source} {'is a folder' if source.is_dir() else 'does not exist'}; give a YAML config "
-        f"(`ilcseg init` writes one), or a shipped one: {', '.join(shipped)}"
+        f"{fault}; give a YAML config (`ilcseg init` writes one), "
+        f"or a shipped one: {', '.join(shipped)}"
     )
 
 
@@ -99,20 +124,29 @@ def _validate(values: Mapping[str, Any], places: Mapping[Key, str]) -> Config:
         message = f"`preset` should be one of {', '.join(PRESETS)}, not {preset!r}"
         raise InputError(placed(message, ("preset",), places))
     schema, defaults = PRESETS[preset]
-    merged = _merged(defaults, _as_meant(schema, values) | {"preset": preset})
+    merged = _merged(defaults, _as_meant(schema, values, (), places) | {"preset": preset})
     try:
         return schema.model_validate(merged)
     except ValidationError as error:
         raise InputError(describe(error, schema, places)) from None
 
 
-def _as_meant(schema: Any, values: Mapping[str, Any]) -> dict[str, Any]:
-    """Two forms that pydantic refuses: a section with all its keys commented out, and 5e5 words."""
+def _as_meant(
+    schema: Any, values: Mapping[str, Any], section: Key, places: Mapping[Key, str]
+) -> dict[str, Any]:
+    """Pydantic refuses a section with all its keys commented out, and 5e5 words.
+
+    It also reads 500.000 words as 500, where much of the world means half a million.
+    """
     result = dict(values)
     for name in values.keys() & schema.model_fields.keys():
         value, kind = values[name], schema.model_fields[name].annotation
         if hasattr(kind, "model_fields") and isinstance(value, Mapping | None):
-            result[name] = _as_meant(kind, value or {})
+            result[name] = _as_meant(kind, value or {}, (*section, name), places)
+        elif kind in (int, int | None) and re.fullmatch(r"[1-9]\d{0,2}\.000", str(value)):
+            key = (*section, name)
+            message = f"`{dotted(key)}`: {value} is ambiguous; write it without the dot"
+            raise InputError(placed(message, key, places))
         elif kind in (int, int | None) and re.fullmatch(r"\d+\.?\d*[eE]\+?\d", str(value)):
             result[name] = round(float(value), 6)
     return result

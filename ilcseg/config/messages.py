@@ -28,7 +28,9 @@ def describe(error: ValidationError, schema: type[BaseModel], places: Mapping[Ke
     key, value, kind = fault["loc"], fault["input"], fault["type"]
     valid = list(_keys(schema))
     if kind == "extra_forbidden":
-        return placed(f"unknown key `{dotted(key)}`; {_suggestion(key, valid)}", key, places)
+        typed = places.get(key, "").startswith("--set")
+        fix = _suggestion(key, valid, typed)
+        return placed(f"unknown key `{dotted(key)}`; {fix}", key, places)
     # Pydantic ends the way with a type's name where a value could have had several types.
     while key and _names(key) not in valid:
         key = key[:-1]
@@ -44,6 +46,8 @@ def describe(error: ValidationError, schema: type[BaseModel], places: Mapping[Ke
         message = (
             f"{name} has no value; give one, in quotes if it starts with # or is the word null"
         )
+    elif kind == "model_type" and isinstance(value, str) and ":" in value:
+        message = f"{name} holds {given}; put a space after each key's colon"
     elif kind == "model_type":
         message = f"{name} should be a section, with its keys indented below it, not {given}"
     elif kind == "tuple_type":
@@ -55,12 +59,16 @@ def describe(error: ValidationError, schema: type[BaseModel], places: Mapping[Ke
     return placed(message, key, places)
 
 
-def _suggestion(key: Key, valid: list[tuple[str, ...]]) -> str:
+def _suggestion(key: Key, valid: list[tuple[str, ...]], in_override: bool) -> str:
     *section, name = _names(key)
+    if ":" in name:
+        return "put a space after the colon"
     siblings = [other[-1] for other in valid if list(other[:-1]) == section]
     # The right name in the wrong section, or with dots in place of indentation.
     for other in valid:
         if name in (other[-1], ".".join(other)):
+            if in_override:
+                return f"did you mean `{'.'.join(other)}`?"
             where = f"under `{other[-2]}:`" if len(other) > 1 else "at the top, unindented"
             return f"`{other[-1]}` belongs {where}"
     if nearest := get_close_matches(name.lower(), siblings, n=1):

@@ -24,7 +24,11 @@ def parse_file(path: Path) -> tuple[dict[str, Any], dict[Key, str]]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_MAX_CHARACTERS + 1)
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        if error.object.startswith(b"\x89HDF"):
+            raise InputError(
+                f"{path} is a model or another artifact; this command takes the YAML config"
+            ) from None
         raise InputError(f"{path} is not UTF-8 text; give a YAML config, saved as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; give a YAML config") from None
@@ -97,6 +101,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
     problem = " ".join(filter(None, (error.context, error.problem)))
     if "'\\t'" in problem:
         return "it has a tab; use spaces"
+    if "'`'" in problem:
+        return "it has a backtick, as from a Markdown page; remove it"
     if ":\N{NO-BREAK SPACE}" in text:
         return "it has a no-break space after a colon; type a plain space there"
     if "double-quoted" in problem and "escape" in problem:

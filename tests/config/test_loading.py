@@ -96,6 +96,10 @@ def test_files_as_people_save_them(load, saved):
         ("photos", r'"C:\Users"', ["line 5", "single quotes"]),
         ("cascade:\n  enabled: no", "cascade: no", ["line 16", "section"]),
         ("layout: folders", "layout: voc2007", ["line 3", "for the layout folders"]),
+        ("5e4", "500.000", ["line 15", "`codebook.words`", "without the dot"]),
+        ("cost: ", "cost:", ["line 12", "space after"]),
+        ("value: 007", "value:7", ["line 7", "space after"]),
+        ("preset: ilc", "```yaml\npreset: ilc", ["line 1", "backtick"]),
         ("seed: 3", "seed: &a [*a]", ["alias"]),
     ],
 )
@@ -147,6 +151,10 @@ def test_overrides_change_only_their_keys(load):
         ("seed", "KEY=VALUE"),
         ("seed=x", "--set seed: `seed` should be"),
         ("codbook.kind=erf", "--set codbook.kind: .*did you mean `codebook`"),
+        ("working_size=480", r"did you mean `features\.working_size`"),
+        ("data.labels.0.name=sky", r"set whole.*data\.labels="),
+        ("features.sizes[0]=8", r"set whole.*features\.sizes="),
+        ("data=x", "should be a section"),
         ("classifier.bins=[1,", "--set classifier.bins: not valid YAML"),
         ("classifier.bins=[1]", "--set classifier.bins: .*too few"),
     ],
@@ -182,5 +190,34 @@ def test_shipped_configs_load_by_name_and_survive_storing(name, tmp_path, monkey
 
 
 def test_an_unknown_name_lists_the_shipped_configs():
-    with pytest.raises(InputError, match=r"scnes does not exist.*scenes"):
-        load_config("scnes")
+    with pytest.raises(InputError, match=r"other does not exist.*graz02.*scenes"):
+        load_config("other")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("scnes", "scenes"),
+        ("configs/graz02.yaml", "graz02"),
+        ("mine", "mine.yaml"),
+        ("mine.yml", "mine.yaml"),
+    ],
+)
+def test_a_near_miss_gets_the_name(typed, meant, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.yaml").write_text(CLEAN)
+    with pytest.raises(InputError, match=f"did you mean `{meant}`"):
+        load_config(typed)
+
+
+@pytest.mark.parametrize("written", ["folds: 5", "holdout: 0.1", "test_list: a.txt"])
+@pytest.mark.parametrize("override", ["data.holdout=0.2", "data.holdout=0.3", "data.folds=3"])
+def test_a_split_in_an_override_replaces_the_files(load, written, override):
+    text = CLEAN.replace("  ignore:", f"  {written}\n  ignore:")
+    assert load(text, override) == load(CLEAN, override)
+
+
+def test_an_override_keeps_the_rest_of_its_own_split(load):
+    text = CLEAN.replace("  ignore:", "  train_list: a.txt\n  ignore:")
+    assert load(text, "data.test_list=b.txt").data.train_list == Path("a.txt")
+    assert load(text, "data.folds=null").data.train_list == Path("a.txt")
