@@ -1,6 +1,7 @@
 """`ilcseg segment`: of the user's files, or of a config's test images."""
 
 import logging
+import mimetypes
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -90,6 +91,8 @@ def segment(
     }
     given = {name: value for name, value in given.items() if value}
     is_model = _is_model(source)
+    if not is_model and (inputs or out):
+        _refuse_input_as_source(source)
     if not inputs:
         if is_model or out or given:
             raise InputError(f"give something to segment: ilcseg segment {source} INPUT... -o OUT")
@@ -116,7 +119,16 @@ def segment(
         else:
             opening = open_workspace(source, data, workdir, overrides, jobs, scheduler)
             workspace = stack.enter_context(opening)
-            model, executor = workspace.model(), workspace.executor
+            executor = workspace.executor
+            later = [text for text in overrides or () if text.strip().startswith("regions.")]
+            if later and not workspace.is_current("model"):
+                # The model was not trained with these values, and need not be.
+                earlier = [text for text in overrides or () if text not in later]
+                workspace = stack.enter_context(open_workspace(source, data, workdir, earlier))
+                workspace.read("model")
+                model = load_with(workspace.path("model"), later)
+            else:
+                model = workspace.model()
         outcome = segment_files(model, inputs, out, BatchOptions(**given), executor)
     _report(outcome)
 
@@ -130,6 +142,21 @@ def _is_model(path: Path) -> bool:
             return file.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE
     except OSError:
         return False
+
+
+def _refuse_input_as_source(source: Path) -> None:
+    """The model was left out, or put after the images, or its work folder was given."""
+    from ilcseg.config.loading import shipped_configs
+
+    if str(source) in shipped_configs():
+        return
+    if source.is_dir() and (source / "model.h5").exists():
+        raise InputError(f"{source} is a work folder; give its model, {source / 'model.h5'}")
+    if source.is_dir() or (mimetypes.guess_type(source)[0] or "").startswith(("image", "video")):
+        raise InputError(
+            f"{source} is not a model or config, which comes first: "
+            "ilcseg segment MODEL INPUT... -o OUT"
+        )
 
 
 def _report(outcome: "Outcome") -> None:

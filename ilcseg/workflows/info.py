@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from ilcseg.errors import InputError
 from ilcseg.io.artifacts import read_artifact
 from ilcseg.model import from_artifact
 
@@ -12,6 +13,8 @@ _LISTED_ARRAYS = 20
 
 def info(path: Path) -> str:
     """Check the whole file, and say what it holds, as YAML."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{path} is a config; give the model.h5 that `ilcseg run` makes from it")
     artifact = read_artifact(path)
     facts: dict[str, object] = {
         "kind": artifact.kind,

@@ -98,3 +98,37 @@ def test_version(cli):
 def test_wrong_usage_exits_with_2(cli, arguments):
     outcome = cli(*arguments)
     assert (outcome.code, outcome.out) == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("segment work data/images -o out", "give its model, work/model.h5"),
+        ("segment data/images -o out", "which comes first"),
+        ("segment data/images/000.jpg work/model.h5 -o out", "which comes first"),
+        ("info fast.yaml", "is a config"),
+        ("evaluate work/model.h5", "is a model or another artifact"),
+    ],
+)
+def test_a_file_in_the_wrong_role_is_told_apart(cli, tiny_project, arguments, expected):
+    Path("work").mkdir()
+    config = config_from_dict({"data": {"layout": "folders"}})
+    write_artifact(Path("work/model.h5"), "model", "", config, {})
+    outcome = cli(*arguments.split())
+    assert outcome.code == 2
+    assert expected in outcome.err
+
+
+def test_regions_change_without_training_whether_model_or_config_is_given(cli, tiny_project):
+    def masks(source, out, *options):
+        outcome = cli("segment", source, "data/images", "-o", out, *options)
+        assert outcome.code == 0, outcome.err
+        return [path.read_bytes() for path in sorted(Path(out).glob("*.png"))]
+
+    seed, change = ("--set", "seed=1"), ("--set", "regions.min_area=0.2")
+    assert cli("run", "scenes.yaml", *seed).code == 0
+    changed = masks("work/scenes/model.h5", "a", *change)
+    assert masks("scenes.yaml", "b", *seed, *change) == changed != masks("scenes.yaml", "c", *seed)
+    assert "stale" in cli("segment", "scenes.yaml", "data/images", "-o", "d", *change).err
+    assert cli("run", "scenes.yaml", *change).code == 0
+    assert masks("scenes.yaml", "e", *change)
