@@ -14,6 +14,7 @@ from ilcseg.io.images import read_header
 from ilcseg.io.labelme import IGNORE, read_labelme
 from ilcseg.io.legend import BACKGROUND, pack, standard_colour
 from ilcseg.io.masks import GREY, UNPAINTED
+from ilcseg.workflows.init import doubts
 from ilcseg.workflows.init.names import NameList
 from ilcseg.workflows.init.notes import Notes, some
 from ilcseg.workflows.init.survey import Tally, count_codes, holder, refuse_strays, totals
@@ -87,6 +88,8 @@ def decide_classes(
             f"{listed.path}; correct the mask, add the class there, or --ignore it"
         )
     if kind != "binary" and not listed:
+        doubts.warn_of_numbered_objects(tallies, codes, kind)
+        doubts.warn_of_stretched_values(tallies, codes, kind)
         refuse_strays(tallies, codes & present, kind)
     if len(codes) < 2:
         held = f"the single class {_called(min(codes), kind)}" if codes else "no class"
@@ -186,6 +189,8 @@ def _customary_void(codes: set[int], names: dict[int, str], kind: MaskKind) -> i
     others = codes - {void}
     if void not in codes or names.get(void, "void").lower() not in ("void", "ignore", "ignored"):
         return None
+    if kind != "colour" and min(others, default=0) > void // 2 and void - 1 in others:
+        return None  # ImageJ's inverting palette shows 0, 1, 2 as 255, 254, 253.
     return void if len(others) > 1 and (kind == "colour" or not _are_spread(others)) else None
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from matplotlib.image import imsave
 from PIL import Image
 
 from ilcseg.arrays import VOID
@@ -331,3 +332,44 @@ def test_images_kept_for_training_are_named_and_a_wrong_name_is_pointed_out(proj
     assert "depends on them: rare." in project.out
     open_dataset(project.config.data.model_copy(update={"always_train": ("rare.jpg",)}))
     assert "'rare.jpg' names no image" in caplog.text
+
+
+def stripes(*values):
+    return np.repeat(np.array([values], np.uint8), 8, axis=1).repeat(32, axis=0)
+
+
+def test_instance_masks_draw_a_warning(project):
+    project.pairs([stripes(*range(count)) for count in (1, 3, 9, 6)])
+    project.init()
+    assert "2.png has the values 1 to 8" in project.err
+
+
+@pytest.mark.parametrize(("colours", "last"), [("viridis", (0, 1)), ("gray", (0, 1, 2, 3))])
+def test_masks_that_matplotlib_stretched_draw_a_warning(project, colours, last):
+    masks = [stripes(0, 1, 2), stripes(*last)]
+    project.pairs(masks)
+    for name, mask in enumerate(masks):
+        imsave(f"masks/{name}.png", mask, cmap=colours)
+    project.init()
+    assert "imsave" in project.err
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [(0, 1), (0, 1, 2), (0, 1, 2, 3)],
+        [(0, 1), (0, 2, 5), (0, 1, 2, 3, 4, 5)],
+        [(0, 255), (0, 128, 255)],
+        [(0, 85, 255), (0, 170, 255)],
+        [(0, 255), (0, 50, 100, 255)],
+    ],
+)
+def test_ordinary_classes_draw_no_warning(project, files):
+    project.pairs([stripes(*values) for values in files * 2])
+    project.init()
+    assert "warning" not in project.err
+
+
+def test_an_inverting_palette_does_not_make_the_background_unlabelled(project):
+    project.pairs([255 - TRUTH] * 2)
+    assert np.array_equal(labels_of(project.init()), 2 - TRUTH)
