@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ilcseg.config import config_from_dict
+from ilcseg.config.messages import Key
 from ilcseg.datasets import folders
 from ilcseg.datasets.dataset import Dataset, Sample
 from ilcseg.datasets.pairing import SHEET_SUFFIX, Pairing
+from ilcseg.errors import InputError
 from ilcseg.executor import Executor
 from ilcseg.workflows.init import classes, holdout, sheet, survey, writing
 from ilcseg.workflows.init.measure import (
@@ -30,8 +32,7 @@ __all__ = ["Request", "init"]
 def init(request: Request, executor: Executor) -> str:
     """Writes the config and its contact sheet, and returns the findings as text."""
     given, output, notes = request.given, request.output, Notes()
-    chosen = {"preset": request.preset} if request.preset else {}
-    preset = config_from_dict({**chosen, "data": {"layout": "folders"}}).preset
+    preset = _check_options(request)
     ignore = [classes.parse_ignore(text) for text in request.ignore]
     sheet_path = output.parent / (output.stem + SHEET_SUFFIX)
     writing.check_replaceable(output, sheet_path, request.overwrite)
@@ -82,6 +83,26 @@ def init(request: Request, executor: Executor) -> str:
     notes.tell(f"\nWrote {output} (preset {preset}). Check the masks by eye in {sheet_path}, then:")
     notes.tell(f"  ilcseg run {shlex.quote(str(output))}")
     return "\n".join(notes.lines)
+
+
+def _check_options(request: Request) -> str:
+    """Before any image is read, and in the options' own names. Returns the preset."""
+    given, size = request.given, request.working_size
+    if not 0 <= given.get("holdout", 0) < 1:
+        raise InputError(f"--holdout {given['holdout']:g}: give a share, as in 0.2 for 20%")
+    if ("test_images" in given) != ("test_masks" in given):
+        raise InputError("--test-images and --test-masks go together; give both")
+    if "test_images" in given and {"train_list", "test_list"} & given.keys():
+        raise InputError(
+            "--test-images: the lists give the split already; leave out one or the other"
+        )
+    if size not in (None, "native") and not str(size).isdecimal():
+        raise InputError(f"--working-size {size}: give a number of pixels, or native")
+    chosen = {"preset": request.preset} if request.preset else {}
+    features = {"working_size": size} if size else {}
+    places: dict[Key, str] = {("preset",): "--preset", ("features",): "--working-size"}
+    values = {**chosen, "data": {"layout": "folders"}, "features": features}
+    return config_from_dict(values, places).preset
 
 
 def _tell_of_pairs(pairings: Sequence[Pairing], notes: Notes) -> None:

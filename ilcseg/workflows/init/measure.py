@@ -10,7 +10,6 @@ import numpy as np
 from ilcseg.arrays import Array
 from ilcseg.config.data import WORKING_SIZES
 from ilcseg.datasets.dataset import Sample, check_fit
-from ilcseg.errors import InputError
 from ilcseg.io.images import peak_of, read_header, read_image, white_of
 from ilcseg.io.legend import is_background
 from ilcseg.workflows.init.notes import Notes, some
@@ -67,12 +66,7 @@ def decide_working_size(
     if asked == "native":
         notes.decide("Images keep their native pixel scale.", "features", working_size=None)
         return
-    if asked is None:
-        size, reason = _working_size(measures, names)
-    elif asked.isdecimal():
-        size, reason = int(asked), "as asked"
-    else:
-        raise InputError(f"--working-size {asked}: give a number of pixels, or native")
+    size, reason = _working_size(measures, names) if asked is None else (int(asked), "as asked")
     notes.decide(
         f"Images are worked on at {size} pixels along the longer side, {reason}. Masks come out "
         "at full size. For aerial or microscope images, --working-size native keeps the scale.",

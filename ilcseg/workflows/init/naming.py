@@ -1,6 +1,7 @@
 """Finds how the masks' names follow from the images'."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,14 +9,16 @@ from pathlib import Path
 
 from ilcseg.datasets.pairing import Affix, Files, by_name, list_files
 from ilcseg.errors import InputError
-from ilcseg.io.listing import read_start
-from ilcseg.workflows.init.notes import Notes
+from ilcseg.io.listing import find_files, read_start
+from ilcseg.workflows.init.notes import Notes, some
 
 _MASK_WORD = re.compile("mask|label|lbl|gt|truth|seg|ann|manual|target|class", re.IGNORECASE)
 # An affix is whole words, as in 001_gt, 001gt, aMask or img001. It never cuts a number.
 _SUFFIX_STARTS = re.compile(r"(?=[-_. ])|(?:^|(?<=\d))(?=[a-zA-Z])|(?<=[a-z])(?=[A-Z])")
 _PREFIX_ENDS = re.compile(r"(?<=[-_. ])|(?<=[a-zA-Z])(?=\d)|(?<=[a-z])(?=[A-Z])")
 _CANDIDATES = 10
+# Where other tools keep labels: COCO, YOLO, CVAT, QuPath, numpy, MATLAB, ilastik and ImageJ.
+_OTHER_LABELS = {".json", ".txt", ".xml", ".geojson", ".npy", ".npz", ".mat", ".h5", ".roi"}
 
 
 @dataclass(frozen=True)
@@ -49,16 +52,12 @@ def decide_naming(
             )
         namings = _namings(files, mask_suffix)
         best = max(namings, key=lambda naming: naming.rank)
-        # Other tools keep JSON beside their images too.
-        if not labelme or any(b'"shapes"' in read_start(path) for path in best.pairs.values()):
+        if not labelme or _are_labelme(best.pairs.values()):
             options.append((best, namings, files, labelme))
     if not any(best.pairs for best, *_ in options):
-        example = f", unlike {next(iter(files.masks)).name}" if files.masks else ""
-        raise InputError(
-            f"{masks}: holds no mask for an image in {images}; a mask (an image or LabelMe JSON) "
-            f"needs its image's subfolder and stem, as in {next(iter(files.images.values()))}.png "
-            f"or with a suffix such as _mask{example}"
-        )
+        drawn = list_files(images, masks, labelme=True)
+        fix = _why_unpaired(drawn if _are_labelme(drawn.masks) else files, masks, mask_suffix)
+        raise InputError(f"{masks}: holds no mask for an image in {images}; {fix}")
     best, namings, files, labelme = max(options, key=lambda option: len(option[0].pairs))
     _refuse_rivals(best, namings)
     keys = {
@@ -72,6 +71,34 @@ def decide_naming(
     if files.passed_over:
         notes.tell(f"Other files passed over: {files.passed_over}.")
     return labelme
+
+
+def _are_labelme(paths: Iterable[Path]) -> bool:
+    """Other tools keep JSON beside their images too."""
+    return any(b'"shapes"' in read_start(path) for path in paths)
+
+
+def _why_unpaired(files: Files, masks: Path, mask_suffix: str | None) -> str:
+    image, name = next(iter(files.images.items()))
+    others = {path: other for path, other in files.masks.items() if path not in files.images}
+    if mask_suffix:
+        for naming in sorted(_namings(files, None), key=lambda naming: naming.rank, reverse=True):
+            if naming.pairs and mask_suffix.split(".")[0].lower() in naming.mask.suffix.lower():
+                return f"did you mean --mask-suffix={shlex.quote(naming.mask.suffix)}?"
+    namesakes = (path for path in files.masks if path.stem == image.stem)
+    if elsewhere := [path.parent for path in namesakes if files.masks[path] != name]:
+        return (
+            f"the mask of {name} needs the same subfolder, but its stem is in {some(elsewhere, 3)}"
+            ", so give two folders that mirror each other (merge masks that hold one class each)"
+        )
+    if not others and (found := find_files(masks, _OTHER_LABELS)[0]):
+        return f"{found[0].name} is neither an image nor LabelMe JSON, so export the masks as PNG"
+    example = f", unlike {next(iter(others.values()))}" if others else ""
+    suffix = f"the suffix {mask_suffix}" if mask_suffix else "or without a suffix such as _mask"
+    return (
+        f"a mask (an image or LabelMe JSON) needs its image's subfolder and stem, as in {name}, "
+        f"with {suffix}{example}"
+    )
 
 
 def _namings(files: Files, mask_suffix: str | None) -> list[_Naming]:

@@ -57,6 +57,45 @@ def test_pairs_never_go_by_position(project):
     assert "no mask for an image" in project.refused()
 
 
+@pytest.mark.parametrize(
+    ("mask", "options", "expected"),
+    [
+        ("SegmentationClass/a.png", (), "masks/SegmentationClass, so give two folders"),
+        ("a.npy", (), "a.npy is neither an image nor LabelMe JSON"),
+        ("instances.json", (), "instances.json is neither"),
+        ("b.png", (), "as in a, with or without a suffix such as _mask, unlike b"),
+        ("a_gt_ids.png", ("--mask-suffix", "_ids"), "mean --mask-suffix=_gt_ids?"),
+        ("a_gt.png", ("--mask-suffix", "_gt.png"), "mean --mask-suffix=_gt?"),
+        ("a_gt.png", ("--mask-suffix", "_mask"), "with the suffix _mask, unlike a_gt"),
+    ],
+)
+def test_with_no_pair_the_cause_is_named(project, mask, options, expected):
+    project.save("images/a.jpg")
+    project.save(f"masks/{mask}", MASK, format="PNG")
+    assert expected in project.refused(*options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--holdout", "20"),
+        ("--test-images", "more"),
+        ("--test-images", "a", "--test-masks", "b", "--test-list", "c"),
+        ("--working-size", "big"),
+        ("--working-size", "9000"),
+        ("--preset", "quick"),
+    ],
+)
+def test_a_wrong_option_is_named_before_any_file_is_read(project, options):
+    assert project.refused(*options).startswith(f"error: {options[0]}")
+
+
+def test_labelme_files_that_do_not_pair_are_not_called_another_format(project):
+    project.save("all/a.jpg")
+    Path("all/b.json").write_text('{"shapes": []}')
+    assert project.refused(folders=("all", "all")).endswith("unlike b")
+
+
 def test_two_masks_for_an_image_need_a_choice(project):
     project.pairs([MASK] * 2, "_cat.png")
     project.pairs([MASK], "_dog.png")
