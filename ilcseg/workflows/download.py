@@ -52,7 +52,13 @@ def download(name: str, parent: Path, mirror: str | None = None) -> Path:
     The archives stay in `parent`. Those already there, fetched by hand perhaps, are used.
     """
     if name not in SOURCES:
-        raise InputError(f"{name!r} is not a data set; choose from {', '.join(SOURCES)}")
+        graz = " (ig02 is an edition of GRAZ-02)" if "graz" in name.lower() else ""
+        raise InputError(f"{name!r} is not a data set; choose from {', '.join(SOURCES)}{graz}")
+    if mirror and not mirror.lower().startswith(("http://", "https://")):
+        raise InputError(
+            f"--mirror {mirror}: give an http:// or https:// address, "
+            f"or put archives that you already have into {parent}"
+        )
     archives, target = SOURCES[name], parent / name
     with lock_folder(parent):
         if target.is_dir() and any(target.iterdir()):

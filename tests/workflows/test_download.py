@@ -128,3 +128,13 @@ def test_nothing_is_unpacked_outside_the_folder(server, cli, tmp_path, body):
 
 def test_an_unknown_name_lists_the_known_ones(server, cli, tmp_path):
     assert "choose from tiny" in cli("download", "other", "--data", tmp_path).err
+
+
+def test_a_mirror_that_is_no_web_address_is_refused(server, cli, tmp_path):
+    outcome = cli("download", "tiny", "--data", tmp_path, "--mirror", tmp_path)
+    assert outcome.code == 2
+    assert "http://" in outcome.err
+
+
+def test_graz02_is_pointed_to_its_edition(server, cli, tmp_path):
+    assert "ig02 is an edition" in cli("download", "graz02", "--data", tmp_path).err
