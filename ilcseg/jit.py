@@ -1,10 +1,11 @@
 """How every hot loop is compiled."""
 
 import logging
-import pickle
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -29,20 +30,33 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     _impl_class = _LeanEntry
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # numba watches a kernel's own file only, yet its code includes what it calls.
+        folders = Path(function.__code__.co_filename).parent, Path(__file__).with_name("simd")
+        self._cache_file._source_stamp = [_stamp(folder) for folder in folders]
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base class would first import all of the compiler, and SciPy. Loading needs neither.
         rtsys.initialize(context)
         try:
             compiled = self._load_overload(signature, context)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except Exception:  # A damaged file, or another release's, can raise anything.
             compiled = None
+            with suppress(OSError):
+                self.flush()
         if compiled is None:
             _say_once(logging.INFO, "compiling for this machine; later runs start at once")
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
+        with suppress(Exception):
             super().save_overload(signature, compiled)
+
+
+@cache
+def _stamp(folder: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 @cache
@@ -52,7 +66,21 @@ def _say_once(level: int, message: str) -> None:
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    dispatcher = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    return _compiled(function, allocates=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count references to any.
+
+    numba otherwise counts wherever a loop slices an array or passes it on, with atomic operations
+    that are slow, and slower where threads share the array.
+    """
+    return _compiled(function, allocates=False)
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": allocates}
+    dispatcher = numba.njit(**options)(function)
     try:
         dispatcher._cache = _Cache(function)
     except RuntimeError:
