@@ -10,15 +10,17 @@ numbers can hold them, which floats don't need.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.classifiers.windows import Box, box_means, spread_box_means
-from ilcseg.jit import inline_kernel, kernel
-from ilcseg.simd import LANES, load, prefetch, splat, store
+from ilcseg.classifiers.windows import Box, add_box_means
+from ilcseg.jit import lean_kernel
+from ilcseg.simd import LANES, aligned_empty, load, prefetch, splat, store
 
-_LOOK_AHEAD = 6
+# Points whose sums and words' rows stay in the nearest cache together.
+_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Windows:
 
     def word_weights(self, words: Array, weights: Array) -> Array:
         """(bins, rows, columns, outputs): the mean weight of each point's words, the paper's L."""
-        out = np.empty((len(self.bins), *words.shape[1:], weights.shape[2]), np.float32)
+        out = aligned_empty((len(self.bins), *words.shape[1:], weights.shape[2]))
         _gather(words.reshape(len(words), -1), self.starts, weights, out)
         return out
 
@@ -43,69 +45,63 @@ class Windows:
         """(rows, columns, outputs): equation 7 for the window around each point, less its bias."""
         by_bin = self.word_weights(words, weights)
         scores = np.zeros(by_bin.shape[1:], np.float32)
-        for values, box in zip(by_bin, self.bins, strict=True):
-            box_means(values, box, add_to=scores)
+        add_box_means(by_bin, self._boxes, False, scores[None])
         return scores
 
-    def spread(self, residuals: Array) -> Array:
-        """The transpose's first step: from the windows to (bins, rows, columns, outputs)."""
-        by_bin = np.zeros((len(self.bins), *residuals.shape), np.float32)
-        for values, box in zip(by_bin, self.bins, strict=True):
-            spread_box_means(residuals, box, add_to=values)
-        return by_bin
+    def spread(self, residuals: Array, out: Array) -> None:
+        """The transpose's first step: from the windows to `out`, (bins, points, outputs)."""
+        out.fill(0)
+        for part, values in enumerate(out):
+            grid = values.reshape(1, *residuals.shape)
+            add_box_means(residuals[None], self._boxes[part : part + 1], True, grid)
 
-    def scatter(
-        self, words: Array, spread: Array, trees: slice, gradient: Array, hits: Array
-    ) -> None:
-        """Its second step: add to the gradient of some trees' words, and count them in `hits`."""
-        flat = words.reshape(len(words), -1)
-        share = np.float32(1 / len(words))
-        _scatter(flat[trees], self.starts[trees], spread, share, gradient, hits)
+    @cached_property
+    def _boxes(self) -> Array:
+        return np.array(self.bins)
 
 
-@inline_kernel
-def _locate(words: Array, starts: Array, point: int, table: Array, rows: Array) -> None:
-    """Find where a point's words lie in the table, and send for those of a later point."""
-    size = table.shape[1] * table.shape[2]
-    later = min(point + _LOOK_AHEAD, words.shape[1] - 1)
-    for tree in range(len(words)):
-        rows[tree] = (starts[tree] + words[tree, np.uint64(point)]) * size
-        prefetch(table, (starts[tree] + words[tree, np.uint64(later)]) * size)
-    for line in range(64 // table.itemsize, size, 64 // table.itemsize):
-        for tree in range(len(words)):
-            prefetch(table, (starts[tree] + words[tree, np.uint64(later)]) * size + line)
-
-
-@kernel
+@lean_kernel
 def _gather(words: Array, starts: Array, weights: Array, out: Array) -> None:
+    # One tree and one set of lanes at a time make a loop so short that many look-ups overlap.
     trees, points = words.shape
     _, bins, outputs = weights.shape
-    share = np.float32(1 / trees)
-    rows = np.empty(trees, np.int64)
-    for point in range(points):
-        _locate(words, starts, point, weights, rows)
-        for part in range(bins):
-            for lane in range(0, outputs, LANES):
-                sums = splat(0)
-                for tree in range(trees):
-                    sums = sums + load(weights, rows[tree] + part * outputs + lane)
-                store(out, (part * points + point) * outputs + lane, sums * share)
-
-
-@kernel
-def _scatter(
-    words: Array, starts: Array, spread: Array, share: np.float32, gradient: Array, hits: Array
-) -> None:
-    trees, points = words.shape
-    _, bins, outputs = gradient.shape
-    rows = np.empty(trees, np.int64)
-    for point in range(points):
-        _locate(words, starts, point, gradient, rows)
+    size, share = bins * outputs, np.float32(1 / trees)
+    for first in range(0, points, _BLOCK):
         for tree in range(trees):
-            hits[np.uint64(starts[tree] + words[tree, point])] += 1
-        for part in range(bins):
-            for lane in range(0, outputs, LANES):
-                values = load(spread, (part * points + point) * outputs + lane) * share
-                for tree in range(trees):
-                    at = rows[tree] + part * outputs + lane
-                    store(gradient, at, load(gradient, at) + values)
+            own = words[tree, first : first + _BLOCK]
+            _fetch(own, starts[tree], weights)
+            for column in range(0, size, LANES):
+                source = starts[tree] * size + column
+                at = (column // outputs * points + first) * outputs + column % outputs
+                for point in range(len(own)):
+                    so_far = load(out, at + point * outputs) if tree else splat(0)
+                    more = load(weights, source + own[point] * size) * share
+                    store(out, at + point * outputs, so_far + more)
+
+
+@lean_kernel
+def scatter(words: Array, spread: Array, gradient: Array, hits: Array) -> None:
+    """The transpose's second step, for one tree: add `spread` to its words' rows, and count them.
+
+    It leaves out the division by the number of trees.
+    """
+    bins, points, outputs = spread.shape
+    size = bins * outputs
+    for first in range(0, points, _BLOCK):
+        own = words[first : first + _BLOCK]
+        _fetch(own, 0, gradient)
+        for word in own:
+            hits[word] += 1
+        for column in range(0, size, LANES):
+            source = (column // outputs * points + first) * outputs + column % outputs
+            for point in range(len(own)):
+                at = own[point] * size + column
+                store(gradient, at, load(gradient, at) + load(spread, source + point * outputs))
+
+
+@lean_kernel
+def _fetch(words: Array, start: int, table: Array) -> None:
+    size = table.shape[1] * table.shape[2]
+    for line in range(0, size, 64 // table.itemsize):
+        for word in words:
+            prefetch(table, (start + word) * size + line)

@@ -16,11 +16,11 @@ import numpy as np
 
 from ilcseg.arrays import Array, Arrays
 from ilcseg.classifiers.resampling import interpolate
-from ilcseg.classifiers.windows import Box, box_means, spread_box_means
+from ilcseg.classifiers.windows import Box, add_box_means
 from ilcseg.config.dense import DenseConfig
-from ilcseg.jit import kernel
+from ilcseg.jit import kernel, lean_kernel
 from ilcseg.regions.edge_filter import EdgeFilter
-from ilcseg.simd import LANES, load, padded, store
+from ilcseg.simd import LANES, load, padded, store, where_less
 
 #: Gives the derivatives by each size's scores and by the layers, from those by the class scores.
 Backward = Callable[[Array], tuple[list[Array], Arrays]]
@@ -37,14 +37,16 @@ class JointHead:
         self._ratios = [coarse / fine for fine, coarse in pairwise(steps)]
         self._context = min(_CONTEXT_SIZE, len(steps) - 1)
         far = _EVERYTHING if config.features.working_size else NATIVE_REACH
-        self._boxes = [
-            Box(0, 0, 0, 0),
-            Box(-2, 2, -2, 2),
-            Box(-6, 0, -2, 2),
-            Box(0, 6, -2, 2),
-            Box(0, 0, -far, far),
-            Box(-far, far, -far, far),
-        ]
+        self._boxes = np.array(
+            [
+                Box(0, 0, 0, 0),
+                Box(-2, 2, -2, 2),
+                Box(-6, 0, -2, 2),
+                Box(0, 6, -2, 2),
+                Box(0, 0, -far, far),
+                Box(-far, far, -far, far),
+            ]
+        )
         #: How many weights each word has.
         self.channels = channels = 16 if classes <= 12 else 32
         hidden = config.classifier.hidden
@@ -65,7 +67,9 @@ class JointHead:
         pooled = [scores[0], *(size.copy() for size in scores[1 : middle + 1])]
         for size in range(middle):
             interpolate(pooled[size + 1], pooled[size], ratios[size], ratios[size] ** -2, True)
-        means = np.concatenate([box_means(pooled[-1], box) for box in self._boxes], axis=2)
+        by_box = np.zeros((len(self._boxes), *pooled[-1].shape), np.float32)
+        add_box_means(pooled[-1][None], self._boxes, False, by_box)
+        means = by_box.transpose(1, 2, 0, 3).reshape(*pooled[-1].shape[:2], -1)
         hidden = _rectify(_apply(layers["hidden"], means))
         scores[middle] += _apply(layers["context"], hidden)
         self._enlarge(scores, middle, 0)
@@ -82,19 +86,19 @@ class JointHead:
 
             by_finest = back("direct", finest, by_out)
             by_finest += back("smoothed", finest, edges.transpose(by_out))
-            by_finest *= finest > 0
-            by_scores = [by_finest, *(np.zeros_like(size) for size in scores[1:])]
+            by_scores = [_gate(by_finest, finest), *map(_zeros_like, scores[1:])]
             self._gather(by_scores, 0, middle)
-            by_hidden = back("context", hidden, by_scores[middle]) * (hidden > 0)
-            by_means = back("hidden", means, by_hidden)
-            by_pooled = [np.zeros_like(size) for size in pooled]
-            for box, part in zip(self._boxes, np.split(by_means, len(self._boxes), 2), strict=True):
-                spread_box_means(np.ascontiguousarray(part), box, add_to=by_pooled[-1])
+            by_hidden = _gate(back("context", hidden, by_scores[middle]), hidden)
+            by_means = back("hidden", means, by_hidden).reshape(
+                *hidden.shape[:2], -1, self.channels
+            )
+            by_pooled = [by_finest, *map(_zeros_like, pooled[1:])]
+            parts = by_means.transpose(2, 0, 1, 3).copy()
+            add_box_means(parts, self._boxes, True, by_pooled[-1][None])
             for size in reversed(range(middle)):
                 share = ratios[size] ** -2
                 interpolate(by_pooled[size + 1], by_pooled[size], ratios[size], share, False)
-            for total, part in zip(by_scores, by_pooled, strict=False):
-                total += part
+                by_scores[size + 1] += by_pooled[size + 1]
             self._gather(by_scores, middle, len(scores) - 1)
             return by_scores, slopes
 
@@ -126,10 +130,22 @@ def _apply_backward(layer: Array, inputs: Array, by_outputs: Array) -> tuple[Arr
 
 
 def _rectify(values: Array) -> Array:
-    return np.maximum(values, 0, out=values)
+    return _gate(values, values)
+
+
+def _zeros_like(grid: Array) -> Array:
+    return np.zeros(grid.shape, np.float32)
 
 
 @kernel
+def _gate(values: Array, by: Array) -> Array:
+    """Zero `values` where `by` is not positive."""
+    for at in range(0, values.size, LANES):
+        store(values, at, where_less(0, load(by, at), load(values, at), 0))
+    return values
+
+
+@lean_kernel
 def _add_biases(outputs: Array, biases: Array) -> None:
     # numpy would start a new loop for each short row.
     for row in range(0, outputs.size, len(biases)):

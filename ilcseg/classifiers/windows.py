@@ -36,21 +36,16 @@ def window_bins(radius: int, bins: tuple[int, int] = (1, 1)) -> list[Box]:
     return [Box(*rows, *columns) for rows, columns in product(spans(bins[0]), spans(bins[1]))]
 
 
-def box_means(values: Array, box: Box, add_to: Array | None = None) -> Array:
-    """For each point of (rows, columns, channels), the mean over its box's points in the grid.
+@kernel
+def add_box_means(values: Array, boxes: Array, transposed: bool, out: Array) -> None:
+    """For each point and each row of `boxes`, add the mean over the box's points in the grid.
 
-    The channels are float32, and a multiple of LANES in number.
+    Transposed, each point shares its value among those points. `values` and `out` are (boxes, rows,
+    columns, channels) float32, with a multiple of LANES channels. Either may hold a single grid,
+    which then serves all the boxes.
     """
-    out = np.zeros(values.shape, np.float32) if add_to is None else add_to
-    _add_box_sums(values, *box, False, out)
-    return out
-
-
-def spread_box_means(values: Array, box: Box, add_to: Array | None = None) -> Array:
-    """The transpose of `box_means`: each point shares its value among the points of its box."""
-    out = np.zeros(values.shape, np.float32) if add_to is None else add_to
-    _add_box_sums(values, *box, True, out)
-    return out
+    for box in range(len(boxes)):
+        _add_box_sums(values[box % len(values)], boxes[box], transposed, out[box % len(out)])
 
 
 @kernel
@@ -66,15 +61,13 @@ def _spans(length: int, low: int, high: int, transposed: bool) -> tuple[Array, .
 
 
 @kernel
-def _add_box_sums(
-    values: Array, top: int, bottom: int, left: int, right: int, transposed: bool, out: Array
-) -> None:
+def _add_box_sums(values: Array, box: Array, transposed: bool, out: Array) -> None:
     # The integral image is formed one axis at a time, and only its current row is kept. That holds
     # the sums small enough for float32, and in the nearest cache.
     rows, columns, channels = values.shape
     row_size = columns * channels
-    row_starts, row_ends, row_before, row_after = _spans(rows, top, bottom, transposed)
-    starts, ends, before, after = _spans(columns, left, right, transposed)
+    row_starts, row_ends, row_before, row_after = _spans(rows, box[0], box[1], transposed)
+    starts, ends, before, after = _spans(columns, box[2], box[3], transposed)
     strip = np.zeros(row_size, np.float32)
     integral = np.zeros(row_size + channels, np.float32)
     entered = gone = 0

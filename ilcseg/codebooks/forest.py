@@ -1,16 +1,22 @@
 """The extremely randomized forest as a quantizer (section 2.2): each leaf is a word."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
-from ilcseg.jit import kernel
+from ilcseg.jit import kernel, lean_kernel
+from ilcseg.simd import aligned_zeros, prefetch, warm
 
 #: A node's link is its first child's number within the tree, times this, plus its feature.
 FEATURE_LIMIT = 256
-_LOCK_STEP = 64
-_RANK_SHIFT, _CHILD_SHIFT = np.uint64(8), np.uint64(40)
+_LOCK_STEP, _UNROLLED = 32, 8
+_RANK_SHIFT, _CHILD_SHIFT = 13, 45
+# Trees are descended in groups that fit the processor's own cache.
+_CACHED_NODES = 80_000
+# Reading this many nodes in order costs what one descent of a cold tree loses.
+_WORTH_WARMING = 64
 
 
 class Forest:
@@ -38,6 +44,8 @@ class Forest:
         outputs = self._nodes, self._words, self._depths, self.words
         if not _prepare(thresholds.view(np.int32), links, self._roots, dimensions, *outputs):
             raise ValueError("a node of the forest points outside it")
+        together = max(1, _CACHED_NODES // int(sizes.max()))
+        self._groups = [slice(first, first + together) for first in range(0, len(sizes), together)]
 
     @staticmethod
     def pack(trees: Sequence[tuple[Array, Array]]) -> Arrays:
@@ -53,7 +61,16 @@ class Forest:
         """From (dimensions, rows, columns) to each tree's words, (trees, rows, columns) uint16."""
         out = np.empty((len(self.words), descriptors[0].size), np.uint16)
         bits = descriptors.reshape(len(descriptors), -1).view(np.int32)
-        _descend(self._nodes, self._roots, self._depths, self._words, bits, out)
+        room = aligned_zeros((len(bits) + 1, _LOCK_STEP), np.uint64)
+        ranks, at = room[1:].reshape(-1), room[0]
+        for trees in self._groups:
+            roots = self._roots[trees.start : trees.stop + 1]
+            if out[trees].size * _WORTH_WARMING > roots[-1] - roots[0]:
+                warm(self._nodes[roots[0] : roots[-1]])
+                warm(self._words[roots[0] : roots[-1]])
+            _descend(
+                self._nodes, roots, self._depths[trees], self._words, bits, ranks, at, out[trees]
+            )
         return out.reshape(-1, *descriptors.shape[1:])
 
 
@@ -90,34 +107,44 @@ def _prepare(
             else:
                 levels[first] = levels[first + 1] = levels[node] + 1
                 complement = 0xFFFFFFFF - int(_rank(thresholds[node]))
-            nodes[node] = (child << 40) + (complement << 8) + feature
+            nodes[node] = (
+                (child << _CHILD_SHIFT) + (complement << _RANK_SHIFT) + feature * _LOCK_STEP
+            )
     return True
 
 
-@kernel
+@lean_kernel
 def _descend(
-    nodes: Array, roots: Array, depths: Array, words: Array, descriptors: Array, out: Array
+    nodes: Array,
+    roots: Array,
+    depths: Array,
+    words: Array,
+    descriptors: Array,
+    ranks: Array,
+    at: Array,
+    out: Array,
 ) -> None:
     # Many descents advance together, without a branch, so that their cache misses overlap.
-    points = descriptors.shape[1]
-    ranks = np.zeros((len(descriptors), _LOCK_STEP), np.uint32)
-    at = np.empty(_LOCK_STEP, np.uint64)
+    dimensions, points = descriptors.shape
+
+    def child(point: Any) -> Any:
+        rank = ranks[(at[point] & np.uint64(2**_RANK_SHIFT - 1)) + point]
+        return (at[point] + rank) >> np.uint64(_CHILD_SHIFT)
+
     for first in range(0, points, _LOCK_STEP):
         count = min(_LOCK_STEP, points - first)
-        for feature in range(len(descriptors)):
-            source = descriptors[feature, first:]
+        for feature in range(dimensions):
+            for ahead in (_LOCK_STEP + 15, _LOCK_STEP + 31):
+                prefetch(descriptors, feature * points + first + ahead)
             for point in range(count):
-                ranks[feature, point] = _rank(source[point])
+                rank = np.uint64(_rank(descriptors[feature, np.uint64(first + point)]))
+                ranks[np.uint64(feature * _LOCK_STEP + point)] = rank << np.uint64(_RANK_SHIFT)
         for tree in range(len(depths)):
             own, leaves, found = nodes[roots[tree] :], words[roots[tree] :], out[tree, first:]
             at[:] = own[0]
             for _ in range(depths[tree] - 1):
-                for point in range(_LOCK_STEP):
-                    at[point] = own[_child(at[point], ranks[np.uint8(at[point]), point])]
+                for group in range(0, count, _UNROLLED):
+                    for point in range(_UNROLLED):
+                        at[np.uint64(group + point)] = own[child(np.uint64(group + point))]
             for point in range(count):
-                found[point] = leaves[_child(at[point], ranks[np.uint8(at[point]), point])]
-
-
-@kernel
-def _child(node: np.uint64, rank: np.uint32) -> np.uint64:
-    return (node + (np.uint64(rank) << _RANK_SHIFT)) >> _CHILD_SHIFT
+                found[point] = leaves[child(np.uint64(point))]

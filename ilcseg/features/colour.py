@@ -4,57 +4,73 @@ Colours are brightness, red − green and green − blue. The last two are divid
 so that shade changes them little.
 """
 
-import numpy as np
-
 from ilcseg.arrays import Array
-from ilcseg.features.planes import blur
+from ilcseg.features.planes import BORDER, empty_stack, index, mean_around, repeat_ends
 from ilcseg.jit import kernel
+from ilcseg.simd import WIDE, load_wide, store, store_some
 
 DIMENSIONS = 24
-
-
-def describe_colour(cells: Array, out: Array) -> None:
-    """Fill (DIMENSIONS, rows, columns) from the cells' mean RGB colours."""
-    moments = _moments(cells, np.empty((6, *cells.shape[:2]), np.float32))
-    _describe(moments, blur(moments, 1), blur(moments[:3], 2), out)
+# How many rows away a cell still counts.
+_REACH = 4
 
 
 @kernel
-def _moments(cells: Array, planes: Array) -> Array:
+def describe_colour(cells: Array, top: int, out: Array) -> None:
+    """Fill (DIMENSIONS, rows, columns), the grid's rows from `top`, from the cells' RGB colours."""
+    _, rows, columns = out.shape
+    points, first = rows * columns, max(top - _REACH, 0)
+    own = _moments(cells[first : top + rows + _REACH])
+    near = empty_stack(len(own), 3, columns)
+    for y in range(len(own)):
+        for plane in range(3):
+            for x in range(0, columns, WIDE):
+                store(near, index(near, y, plane, x), mean_around(own, y, plane, x, 1))
+    for row in range(rows):
+        y = top - first + row
+        for x in range(0, columns, WIDE):
+            at, most = row * columns + x, columns - x
+            for plane in range(3):
+                centre = index(near, y, plane, x)
+                colour, mean = load_wide(own, index(own, y, plane, x)), load_wide(near, centre)
+                values = (
+                    colour,
+                    colour - mean_around(own, y, plane, x, 2),
+                    load_wide(near, index(near, y - 2, plane, x))
+                    - load_wide(near, index(near, y + 2, plane, x)),
+                    mean,
+                    mean_around(own, y, plane + 3, x, 1) - mean * mean,
+                    load_wide(near, index(near, y - 3, plane, x)),
+                    load_wide(near, index(near, y + 3, plane, x)),
+                )
+                for feature in range(7):
+                    store_some(out, (7 * plane + feature) * points + at, values[feature], most)
+            red, yellow = (
+                load_wide(near, index(near, y, 1, x)),
+                load_wide(near, index(near, y, 2, x)),
+            )
+            hues = red + yellow, red - yellow, red * red + yellow * yellow
+            for feature in range(3):
+                store_some(out, (21 + feature) * points + at, hues[feature], most)
+
+
+@kernel
+def _moments(cells: Array) -> Array:
     """The three colour planes, and their squares."""
     rows, columns, _ = cells.shape
+    stack = empty_stack(rows, 6, columns)
+    length = stack.shape[2]
     for y in range(rows):
         for x in range(columns):
-            red, green = np.float32(cells[y, x, 0]), np.float32(cells[y, x, 1])
-            blue = np.float32(cells[y, x, 2])
-            light = (red + green + blue) / np.float32(3)
-            gain = np.float32(50) / (light + np.float32(10))  # damped, or noise rules the dark
-            for plane, value in enumerate((light, (red - green) * gain, (green - blue) * gain)):
-                planes[plane, y, x], planes[plane + 3, y, x] = value, value * value
-    return planes
-
-
-@kernel
-def _describe(moments: Array, near: Array, wide: Array, out: Array) -> None:
-    _, rows, columns = moments.shape
-    for y in range(rows):
-        for plane in range(3):
-            own, mean, around = moments[plane, y], near[plane], wide[plane, y]
-            just_above, just_below = mean[max(y - 2, 0)], mean[min(y + 2, rows - 1)]
-            above, below = mean[max(y - 3, 0)], mean[min(y + 3, rows - 1)]
-            first = 7 * plane
-            for x in range(columns):
-                out[first, y, x] = own[x]
-                out[first + 1, y, x] = own[x] - around[x]
-                out[first + 2, y, x] = just_above[x] - just_below[x]
-            for x in range(columns):
-                out[first + 3, y, x] = mean[y, x]
-                out[first + 4, y, x] = near[plane + 3, y, x] - mean[y, x] * mean[y, x]
-            for x in range(columns):
-                out[first + 5, y, x] = above[x]
-                out[first + 6, y, x] = below[x]
-        redness, yellowness = near[1, y], near[2, y]
-        for x in range(columns):
-            out[21, y, x] = redness[x] + yellowness[x]
-            out[22, y, x] = redness[x] - yellowness[x]
-            out[23, y, x] = redness[x] * redness[x] + yellowness[x] * yellowness[x]
+            for channel in range(3):
+                stack[y, channel, BORDER + x] = cells[y, x, channel]
+        for at in range(index(stack, y, 0, 0), index(stack, y, 0, columns), WIDE):
+            red, green = load_wide(stack, at), load_wide(stack, at + length)
+            blue = load_wide(stack, at + 2 * length)
+            light = (red + green + blue) / 3
+            gain = 50 / (light + 10)  # damped, or noise rules the dark
+            colours = light, (red - green) * gain, (green - blue) * gain
+            for plane in range(3):
+                store(stack, at + plane * length, colours[plane])
+                store(stack, at + (plane + 3) * length, colours[plane] * colours[plane])
+    repeat_ends(stack)
+    return stack

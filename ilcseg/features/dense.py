@@ -1,6 +1,7 @@
 """All of an image's descriptors, on one grid for each size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -20,6 +21,12 @@ _DIMENSIONS = {kind: channels * bins**2 for kind, (channels, bins) in LAYOUTS.it
     "texture": texture.DIMENSIONS,
     "position": 2,
 }
+# A band of descriptors stays in the cache until it is quantized. A thinner one would spend its time
+# on the pixels that it shares with its neighbours.
+_BAND_VALUES, _BAND_ROWS = 1_000_000, 24
+
+#: Fills one descriptor's part of a band, given the band's first row.
+_Filler = Callable[[int, Array], object]
 
 
 class Place(NamedTuple):
@@ -35,29 +42,43 @@ def dimensions(features: Features) -> int:
     return sum(_DIMENSIONS[kind] for kind in features.descriptors)
 
 
-def describe(rgb: Array, features: Features, place: Place | None = None) -> Iterator[Array]:
-    """For each size, (dimensions, rows, columns) float32."""
-    top, left, height, width = map(float, place or Place(0, 0, *rgb.shape[:2]))
+def describe(
+    rgb: Array, features: Features, place: Place | None = None
+) -> Iterator[Iterator[Array]]:
+    """For each size, its grid in bands from the top, each (dimensions, rows, columns) float32."""
+    place = Place(*map(float, place or (0, 0, *rgb.shape[:2])))
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     # Each of these is computed only if a descriptor asks for its next size.
     wavelets, colours = _wavelets(grey, features), cells_by_size(rgb, features)
     details = _details(grey, features.steps[0])
     for step, (haar, size, own_step) in zip(features.steps, wavelets, strict=True):
-        out = np.empty((dimensions(features), *grid_shape(grey.shape, step)), np.float32)
-        reach, first = wavelet_reach(size, features.wavelet), 0
+        layout = size, own_step, wavelet_reach(size, features.wavelet)
+        fillers: list[tuple[int, _Filler]] = []
         for kind in features.descriptors:
-            part = out[first : first + _DIMENSIONS[kind]]
-            first += len(part)
+            filler: _Filler
             if kind == "orientation":
-                orientation.describe_orientation(haar, size, own_step, reach, part)
+                filler = partial(orientation.describe_orientation, haar, *layout)
             elif kind == "colour":
-                colour.describe_colour(next(colours), part)
+                filler = partial(colour.describe_colour, next(colours))
             elif kind == "texture":
-                texture.describe_texture(next(details), part)
+                filler = partial(texture.describe_texture, next(details))
             elif kind == "position":
-                _describe_position(top, left, height, width, step, part)
+                filler = partial(_describe_position, *place, step)
             else:
-                haar.describe(kind, size, own_step, reach, part)
+                filler = partial(haar.describe, kind, *layout)
+            fillers.append((_DIMENSIONS[kind], filler))
+        yield _bands(fillers, dimensions(features), *grid_shape(grey.shape, step))
+
+
+def _bands(
+    fillers: list[tuple[int, _Filler]], length: int, rows: int, columns: int
+) -> Iterator[Array]:
+    most = max(_BAND_ROWS, _BAND_VALUES // (length * columns))
+    for top in range(0, rows, most):
+        out, first = np.empty((length, min(most, rows - top), columns), np.float32), 0
+        for count, fill in fillers:
+            fill(top, out[first : first + count])
+            first += count
         yield out
 
 
@@ -91,10 +112,10 @@ def _details(grey: Array, step: int) -> Iterator[Array]:
 
 @kernel
 def _describe_position(
-    top: float, left: float, height: float, width: float, step: int, out: Array
+    top: float, left: float, height: float, width: float, step: int, first: int, out: Array
 ) -> None:
     """The height in the image, and the distance from its centre line."""
     for y in range(out.shape[1]):
         for x in range(out.shape[2]):
-            out[0, y, x] = (top + (y + 0.5) * step) / height
+            out[0, y, x] = (top + (first + y + 0.5) * step) / height
             out[1, y, x] = abs((left + (x + 0.5) * step) / width - 0.5)

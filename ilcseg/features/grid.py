@@ -12,6 +12,11 @@ import numpy as np
 from ilcseg.arrays import Array
 
 
+def working_shape(shape: tuple[int, ...], working_size: int | None) -> tuple[int, int]:
+    scale = working_size / max(shape[:2]) if working_size else 1
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
 def grid_shape(shape: tuple[int, ...], step: int) -> tuple[int, int]:
     return -(-shape[0] // step), -(-shape[1] // step)
 
@@ -22,7 +27,7 @@ def at_points(values: Array, step: int) -> Array:
         np.minimum(np.arange(0, length, step) + step // 2, length - 1)
         for length in values.shape[:2]
     )
-    return np.asarray(values[np.ix_(rows, columns)])
+    return np.take(values[rows], columns, axis=1)
 
 
 def cell_means(image: Array, step: int) -> Array:
@@ -37,14 +42,31 @@ def cell_means(image: Array, step: int) -> Array:
     return cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA) if step > 1 else image
 
 
-@lru_cache(maxsize=256)
-def bin_edges(length: int, size: int, step: int, bins: int) -> tuple[Array, Array]:
-    """Along one axis, where the spatial bins of all the descriptors begin and end.
+@lru_cache(maxsize=1024)
+def row_edges(height: int, size: int, step: int, bins: int, rows: range) -> tuple[Array, Array]:
+    """Where the spatial bins of some rows of descriptors begin and end.
 
-    A descriptor covers `size` pixels around its point, cut off at the image's border. Gives the
-    distinct edges in order, and (bins + 1, points) indices into them.
+    Gives the distinct edges in order, and (bins + 1, rows) indices into them.
     """
-    starts = np.arange(0, length, step) + (step - size) // 2
-    edges = np.clip(starts + (np.arange(bins + 1) * size // bins)[:, None], 0, length)
+    edges = np.clip(np.array(rows) * step + _bin_offsets(size, step, bins)[:, None], 0, height)
     distinct, indices = np.unique(edges, return_inverse=True)
     return distinct.astype(np.uint32), indices.reshape(edges.shape).astype(np.uint32)
+
+
+@lru_cache(maxsize=1024)
+def column_edges(width: int, size: int, step: int, bins: int) -> tuple[Array, Array]:
+    """The same across, in runs a step apart, so that neighbouring points' edges are neighbours.
+
+    Gives the edges, and the indices of the first point's bins + 1.
+    """
+    offsets = _bin_offsets(size, step, bins)
+    shifts, phases = np.divmod(offsets - offsets[0], step)
+    phases, runs = np.unique(phases, return_inverse=True)
+    run = offsets[0] + step * np.arange(-(-width // step) + shifts[-1])
+    edges = np.clip(phases[:, None] + run, 0, width)
+    return edges.ravel().astype(np.uint32), (runs * len(run) + shifts).astype(np.uint32)
+
+
+def _bin_offsets(size: int, step: int, bins: int) -> Array:
+    """From a cell's corner. A descriptor covers `size` pixels, cut off at the image's border."""
+    return np.asarray((step - size) // 2 + np.arange(bins + 1) * size // bins)

@@ -8,9 +8,11 @@ _IHOG = 32
 DIMENSIONS = _IHOG + 12
 
 
-def describe_orientation(haar: HaarImage, size: int, step: int, reach: int, out: Array) -> None:
-    """Fill (DIMENSIONS, rows, columns)."""
-    out[-1] = haar.describe("ihog", size, step, reach, out[:_IHOG])
+def describe_orientation(
+    haar: HaarImage, size: int, step: int, reach: int, top: int, out: Array
+) -> None:
+    """Fill (DIMENSIONS, rows, columns), the grid's rows from `top`."""
+    out[-1] = haar.describe("ihog", size, step, reach, top, out[:_IHOG])
     flat = out.reshape(DIMENSIONS, -1)
     _summarise(flat[:_IHOG], flat[_IHOG:])
 

@@ -1,50 +1,72 @@
-"""Small filters on stacks of (planes, rows, columns) float32, with the border repeated."""
+"""Stacks of float32 planes on a grid, laid out for lanes.
+
+A stack is (rows, planes, BORDER + columns + SLACK). Each row repeats its ends to either side, so
+that WIDE cells and their neighbours can be loaded from any column.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.jit import kernel
+from ilcseg.jit import inline_kernel, kernel
+from ilcseg.simd import WIDE, load_wide, splat_wide, store
 
-
-def blur(planes: Array, radius: int) -> Array:
-    """The means over squares of 2 · radius + 1 cells."""
-    return _blur(planes, radius, np.empty_like(planes))
-
-
-@kernel
-def _blur(planes: Array, radius: int, out: Array) -> Array:
-    count, rows, columns = planes.shape
-    strip = np.empty(columns + 2 * radius, np.float32)
-    middle, share = strip[radius:], np.float32(1 / (2 * radius + 1) ** 2)
-    for plane in range(count):
-        for y in range(rows):
-            for x in range(columns):
-                middle[x] = 0
-            for down in range(-radius, radius + 1):
-                source = planes[plane, min(max(y + down, 0), rows - 1)]
-                for x in range(columns):
-                    middle[x] += source[x] * share
-            for x in range(radius):
-                strip[x], middle[columns + x] = middle[0], middle[columns - 1]
-            target = out[plane, y]
-            for x in range(columns):
-                target[x] = strip[x]
-            for across in range(1, 2 * radius + 1):
-                source = strip[across:]
-                for x in range(columns):
-                    target[x] += source[x]
-    return out
+BORDER = 2
+SLACK = WIDE + BORDER
 
 
 @kernel
-def halve(planes: Array) -> Array:
+def empty_stack(rows: int, planes: int, columns: int) -> Array:
+    return np.empty((rows, planes, BORDER + columns + SLACK), np.float32)
+
+
+@kernel
+def repeat_ends(stack: Array) -> None:
+    rows, planes, length = stack.shape
+    end = length - SLACK
+    for y in range(rows):
+        for plane in range(planes):
+            first, final = stack[y, plane, BORDER], stack[y, plane, end - 1]
+            for x in range(BORDER):
+                stack[y, plane, x], stack[y, plane, end + WIDE + x] = first, final
+            store(stack, (y * planes + plane) * length + end, splat_wide(final))
+
+
+@inline_kernel
+def index(stack: Array, y: int, plane: int, x: int) -> int:
+    """Where a cell lies. Rows beyond the stack's stand for its first and last."""
+    rows, planes, length = stack.shape
+    line: int = (min(max(y, 0), rows - 1) * planes + plane) * length
+    return line + BORDER + x
+
+
+@inline_kernel
+def mean_around(stack: Array, y: int, plane: int, x: int, radius: int) -> Any:
+    """For WIDE cells from (y, x) on, the means over squares of 2 · radius + 1 cells."""
+    sums = splat_wide(0)
+    for down in range(-radius, radius + 1):
+        centre = index(stack, y + down, plane, x)
+        line = load_wide(stack, centre)
+        for across in range(1, radius + 1):
+            line = line + (load_wide(stack, centre - across) + load_wide(stack, centre + across))
+        sums = sums + line
+    return sums * (1 / (2 * radius + 1) ** 2)
+
+
+@kernel
+def halve(stack: Array) -> Array:
     """The means of 2 × 2 cells."""
-    count, rows, columns = planes.shape
-    out = np.empty((count, (rows + 1) // 2, (columns + 1) // 2), np.float32)
-    for plane in range(count):
-        for y in range(out.shape[1]):
-            upper, lower = planes[plane, 2 * y], planes[plane, min(2 * y + 1, rows - 1)]
-            for x in range(out.shape[2]):
-                west, east = np.uint64(2 * x), np.uint64(min(2 * x + 1, columns - 1))
-                out[plane, y, x] = (upper[west] + upper[east] + lower[west] + lower[east]) / 4
+    rows, planes, length = stack.shape
+    columns = (length - BORDER - SLACK + 1) // 2
+    out = empty_stack((rows + 1) // 2, planes, columns)
+    for y in range(len(out)):
+        below = min(2 * y + 1, rows - 1)
+        for plane in range(planes):
+            for x in range(columns):
+                west, east = np.uint64(BORDER + 2 * x), np.uint64(BORDER + 2 * x + 1)
+                sums = stack[2 * y, plane, west] + stack[2 * y, plane, east]
+                sums += stack[below, plane, west] + stack[below, plane, east]
+                out[y, plane, BORDER + x] = sums * np.float32(0.25)
+    repeat_ends(out)
     return out

@@ -3,12 +3,16 @@
 Large Haar wavelets average such detail away, yet it is what tells leaves from a wall.
 """
 
+from typing import Any
+
+import cv2
 import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.features.grid import grid_shape
-from ilcseg.features.planes import blur
+from ilcseg.features.planes import BORDER, empty_stack, index, mean_around, repeat_ends
 from ilcseg.jit import kernel
+from ilcseg.simd import WIDE, load_wide, root, splat_wide, store, store_some
 
 _RATIOS = 10
 DIMENSIONS = 2 * _RATIOS
@@ -17,83 +21,103 @@ DIMENSIONS = 2 * _RATIOS
 _ACROSS, _DOWN, _DIAGONAL, _LAPLACIAN, _ROUGH, _LIGHT, _XX, _YY, _XY = range(9)
 # And from those: how far the cell's gradients are parallel, alone and times their strength.
 _COHERENCE, _EDGE = 9, 10
+_SUMMED, _PLANES = _XY + 1, _EDGE + 1
 
 
 def measure_detail(grey: Array, step: int) -> Array:
-    """(planes, rows, columns), which `planes.halve` takes to the next size."""
-    rows, columns = grid_shape(grey.shape, step)
-    detail = np.empty((_EDGE + 1, rows, columns), np.float32)
-    _measure(grey, step, detail)
+    """A stack of planes, which `planes.halve` takes to the next size."""
+    bordered = cv2.copyMakeBorder(grey, 1, 1, 1, WIDE, cv2.BORDER_REPLICATE)
+    height, width = grey.shape
+    return _measure(bordered, height, width, step, *grid_shape(grey.shape, step))
+
+
+@kernel
+def describe_texture(detail: Array, top: int, out: Array) -> None:
+    """Fill (DIMENSIONS, rows, columns), the grid's rows from `top`.
+
+    It holds ratios for each cell, then for the 3 × 3 around it.
+    """
+    _, rows, columns = out.shape
+    means = np.empty((2, _PLANES, WIDE), np.float32)
+    for row in range(rows):
+        for x in range(0, columns, WIDE):
+            for plane in range(_PLANES):
+                store(means, plane * WIDE, load_wide(detail, index(detail, top + row, plane, x)))
+                store(means, (_PLANES + plane) * WIDE, mean_around(detail, top + row, plane, x, 1))
+            for wider in range(2):
+                ratios = _ratios(means, wider * _PLANES * WIDE)
+                for ratio in range(_RATIOS):
+                    at = ((wider * _RATIOS + ratio) * rows + row) * columns + x
+                    store_some(out, at, ratios[ratio], columns - x)
+
+
+@kernel
+def _ratios(means: Array, first: int) -> Any:
+    def mean(plane: int) -> Any:
+        return load_wide(means, first + plane * WIDE)
+
+    strength = mean(_ACROSS) + mean(_DOWN) + 0.5
+    share = 1 / strength
+    return (
+        strength,
+        mean(_ACROSS) * share,
+        mean(_DOWN) * share,
+        mean(_DIAGONAL) * share,
+        mean(_LAPLACIAN) * share,
+        mean(_EDGE) * share,
+        (mean(_XX) + mean(_YY) + 0.5) * share * share,
+        strength / (mean(_LIGHT) + 10),
+        mean(_ROUGH),
+        mean(_COHERENCE),
+    )
+
+
+@kernel
+def _measure(bordered: Array, height: int, width: int, step: int, rows: int, columns: int) -> Array:
+    detail = empty_stack(rows, _PLANES, columns)
+    sums = np.zeros((_SUMMED, width + step + WIDE), np.float32)
+    pooled = np.empty(width + WIDE, np.float32)
+    last_share = np.float32(step / (width - (columns - 1) * step))
+    for row in range(rows):
+        top, bottom = row * step, min(row * step + step, height)
+        _sum_down(bordered, top, bottom, width, sums)
+        share = np.float32(1 / (step * (bottom - top)))
+        for plane in range(_SUMMED):
+            for x in range(0, width, WIDE):
+                so_far = splat_wide(0)
+                for across in range(step):
+                    so_far = so_far + load_wide(sums, plane * sums.shape[1] + x + across)
+                store(pooled, x, so_far * share)
+            for column in range(columns):
+                detail[row, plane, BORDER + column] = pooled[np.uint64(column * step)]
+            detail[row, plane, BORDER + columns - 1] *= last_share
+        for x in range(0, columns, WIDE):
+            at, length = index(detail, row, 0, x), detail.shape[2]
+            xx, yy = load_wide(detail, at + _XX * length), load_wide(detail, at + _YY * length)
+            xy = 2 * load_wide(detail, at + _XY * length)
+            coherence = root((xx - yy) * (xx - yy) + xy * xy) / (xx + yy + 10)
+            store(detail, at + _COHERENCE * length, coherence)
+            store(detail, at + _EDGE * length, coherence * root(xx + yy))
+    repeat_ends(detail)
     return detail
 
 
-def describe_texture(detail: Array, out: Array) -> None:
-    """Fill (DIMENSIONS, rows, columns): ratios for each cell, then for the 3 × 3 around it."""
-    flat = out.reshape(DIMENSIONS, -1)
-    _ratios(detail.reshape(len(detail), -1), flat[:_RATIOS])
-    _ratios(blur(detail, 1).reshape(len(detail), -1), flat[_RATIOS:])
-
-
 @kernel
-def _measure(grey: Array, step: int, detail: Array) -> None:
-    height, width = grey.shape
-    _, rows, columns = detail.shape
-    dx, dy = np.empty(width, np.float32), np.empty(width, np.float32)
-    line = np.empty(width + 2, np.float32)
-    west, here, east = line, line[1:], line[2:]
-    sums = np.empty((_XY + 1, width), np.float32)
-    for row in range(rows):
-        sums[:] = 0
-        top, bottom = row * step, min(row * step + step, height)
+def _sum_down(bordered: Array, top: int, bottom: int, width: int, sums: Array) -> None:
+    """For each column of pixels, the planes' sums over some rows."""
+    stride = bordered.shape[1]
+    for x in range(0, width, WIDE):
+        across = down = diagonal = laplacian = rough = light = xx = yy = xy = splat_wide(0)
         for y in range(top, bottom):
-            north, centre, south = grey[max(y - 1, 0)], grey[y], grey[min(y + 1, height - 1)]
-            for x in range(width):
-                here[x] = centre[x]
-            line[0], line[-1] = line[1], line[-2]
-            for x in range(width):
-                above, below = np.float32(north[x]), np.float32(south[x])
-                dx[x], dy[x] = east[x] - west[x], below - above
-                around = east[x] + west[x] + above + below
-                sums[_LAPLACIAN, x] += abs(around - np.float32(4) * here[x])
-            for x in range(width):
-                sums[_ACROSS, x] += abs(dx[x])
-                sums[_DOWN, x] += abs(dy[x])
-                sums[_DIAGONAL, x] += abs(dx[x] + dy[x]) + abs(dx[x] - dy[x])
-            for x in range(width):
-                sums[_ROUGH, x] += min(abs(dx[x]) + abs(dy[x]), np.float32(6))
-                sums[_LIGHT, x] += here[x]
-            for x in range(width):
-                sums[_XX, x] += dx[x] * dx[x]
-                sums[_YY, x] += dy[x] * dy[x]
-                sums[_XY, x] += dx[x] * dy[x]
-        for column in range(columns):
-            left, right = column * step, min(column * step + step, width)
-            share = np.float32(1 / ((right - left) * (bottom - top)))
-            for plane in range(_XY + 1):
-                so_far, at = np.float32(0), np.uint64(left)
-                while at < np.uint64(right):
-                    so_far += sums[plane, at]
-                    at += np.uint64(1)
-                detail[plane, row, column] = so_far * share
-        for x in range(columns):
-            xx, yy, xy = detail[_XX, row, x], detail[_YY, row, x], 2 * detail[_XY, row, x]
-            coherence = np.sqrt((xx - yy) ** 2 + xy * xy) / (xx + yy + 10)
-            detail[_COHERENCE, row, x] = coherence
-            detail[_EDGE, row, x] = coherence * np.sqrt(xx + yy)
-
-
-@kernel
-def _ratios(detail: Array, out: Array) -> None:
-    cells = detail.shape[1]
-    strength, half = out[0], np.float32(0.5)
-    for x in range(cells):
-        strength[x] = detail[_ACROSS, x] + detail[_DOWN, x] + half
-    for feature, plane in enumerate((_ACROSS, _DOWN, _DIAGONAL, _LAPLACIAN, _EDGE)):
-        for x in range(cells):
-            out[1 + feature, x] = detail[plane, x] / strength[x]
-    for x in range(cells):
-        out[6, x] = (detail[_XX, x] + detail[_YY, x] + half) / (strength[x] * strength[x])
-    for x in range(cells):
-        out[7, x] = strength[x] / (detail[_LIGHT, x] + np.float32(10))
-    for x in range(cells):
-        out[8, x], out[9, x] = detail[_ROUGH, x], detail[_COHERENCE, x]
+            at = (y + 1) * stride + x + 1
+            west, east = load_wide(bordered, at - 1), load_wide(bordered, at + 1)
+            north, south = load_wide(bordered, at - stride), load_wide(bordered, at + stride)
+            here, dx, dy = load_wide(bordered, at), east - west, south - north
+            across, down = across + abs(dx), down + abs(dy)
+            diagonal = diagonal + 2 * max(abs(dx), abs(dy))  # |dx + dy| + |dx − dy|
+            laplacian = laplacian + abs(west + east + north + south - 4 * here)
+            rough, light = rough + min(abs(dx) + abs(dy), 6), light + here
+            xx, yy, xy = xx + dx * dx, yy + dy * dy, xy + dx * dy
+        planes = across, down, diagonal, laplacian, rough, light, xx, yy, xy
+        for plane in range(_SUMMED):
+            store_some(sums, plane * sums.shape[1] + x, planes[plane], width - x)

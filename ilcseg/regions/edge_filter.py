@@ -14,6 +14,7 @@ from ilcseg.simd import LANES, load, store
 
 DECAY = 0.97
 CONTRAST = 60.0
+_ABREAST = 8
 
 
 class EdgeFilter:
@@ -32,10 +33,10 @@ class EdgeFilter:
         return self._across(self._down(_scaled(values.copy(), self._shares)))
 
     def _across(self, values: Array) -> Array:
-        return _sweep(values, self._west.reshape(*self._west.shape, 1), np.empty_like(values))
+        return _sweep(values, self._west, True, np.empty_like(values))
 
     def _down(self, values: Array) -> Array:
-        return _sweep(values, self._north.reshape(1, *self._north.shape), np.empty_like(values))
+        return _sweep(values, self._north, False, np.empty_like(values))
 
 
 @kernel
@@ -58,30 +59,32 @@ def _exponents(cells: Array) -> Array:
 
 
 @kernel
-def _sweep(values: Array, links: Array, out: Array) -> Array:
-    """Sum along the middle axis of `links`, which is any three-axis view of the grid."""
-    lines, length, abreast = links.shape
-    channels = values.shape[2]
-    carried = np.empty(abreast * channels, np.float32)
-    for line in range(lines):
+def _sweep(values: Array, links: Array, across: bool, out: Array) -> Array:
+    """Sum along rows, or along columns. Several lines go abreast, as each step awaits the last."""
+    rows, columns, channels = values.shape
+    lines, length, abreast = (rows, columns, _ABREAST) if across else (columns, rows, columns)
+    to_side, ahead = (columns, 1) if across else (1, columns)
+    flat, carried = links.reshape(-1), np.empty(abreast * channels, np.float32)
+    for first in range(0, lines, abreast):
+        count = min(abreast, lines - first)
         carried[:] = 0
         for along in range(length):
-            first = (line * length + along) * abreast * channels
-            for cell in range(abreast):
-                link = links[line, along, cell]
-                for at in range(cell * channels, (cell + 1) * channels, LANES):
-                    so_far = load(carried, at) * link + load(values, first + at)
-                    store(carried, at, so_far)
-                    store(out, first + at, so_far)
+            for lane in range(0, channels, LANES):
+                for line in range(count):
+                    cell = (first + line) * to_side + along * ahead
+                    at, own = cell * channels + lane, line * channels + lane
+                    so_far = load(carried, own) * flat[np.uint64(cell)] + load(values, at)
+                    store(carried, own, so_far)
+                    store(out, at, so_far)
         carried[:] = 0
         for along in range(length - 1, -1, -1):
-            first = (line * length + along) * abreast * channels
-            for cell in range(abreast):
-                link = links[line, np.uint64(along), cell]
-                for at in range(cell * channels, (cell + 1) * channels, LANES):
-                    beyond = load(carried, at)
-                    store(out, first + at, load(out, first + at) + beyond)
-                    store(carried, at, (beyond + load(values, first + at)) * link)
+            for lane in range(0, channels, LANES):
+                for line in range(count):
+                    cell = (first + line) * to_side + along * ahead
+                    at, own = cell * channels + lane, line * channels + lane
+                    beyond = load(carried, own)
+                    store(out, at, load(out, at) + beyond)
+                    store(carried, own, (beyond + load(values, at)) * flat[np.uint64(cell)])
     return out
 
 

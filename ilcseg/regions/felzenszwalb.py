@@ -5,7 +5,7 @@ import numpy as np
 from skimage.segmentation import felzenszwalb
 
 from ilcseg.arrays import Array
-from ilcseg.features.scaling import working_shape
+from ilcseg.features.grid import working_shape
 
 
 def reduce_image(rgb: Array, working_size: int | None) -> Array:

@@ -13,7 +13,7 @@ from ilcseg.errors import InputError
 
 #: Raise a kind's number when the same inputs give it other contents. Later kinds follow suit.
 ALGORITHM_VERSIONS = {
-    "extract": 1,
+    "extract": 2,
     "codebook": 1,
     "train": 1,
     "cascade": 1,

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from ilcseg.classifiers.cascade import Cascades
 from ilcseg.classifiers.descent import Descent
-from ilcseg.classifiers.integral import Windows
+from ilcseg.classifiers.integral import Windows, scatter
 from ilcseg.classifiers.one_vs_rest import OneVsRestLoss, target_table
 from ilcseg.classifiers.sampled import fit_sampled, histograms
 from ilcseg.classifiers.windows import Box, window_bins
@@ -14,7 +14,7 @@ from ilcseg.config.dense import Classifier
 from ilcseg.executor import Executor
 
 STARTS = np.array([0, 7, 12, 20])
-CASES = list(product([(9, 13), (1, 1), (2, 20)], [0, 2, 5], [(1, 1), (2, 2), (3, 1)]))
+CASES = list(product([(11, 13), (1, 1), (2, 20)], [0, 2, 5], [(1, 1), (2, 2), (3, 1)]))
 
 
 def random_words(rng, shape):
@@ -55,12 +55,14 @@ def test_the_backward_pass_is_the_transpose(shape, radius, bins):
     rng = np.random.default_rng(radius)
     windows, words = Windows(STARTS, window_bins(radius, bins)), random_words(rng, shape)
     residuals = rng.normal(size=(*shape, 8)).astype(np.float32)
+    spread = np.ones((len(windows.bins), words[0].size, 8), np.float32)
+    windows.spread(residuals, spread)
     gradient, hits = np.zeros((20, len(windows.bins), 8), np.float32), np.zeros(20, np.uint32)
-    for trees in (slice(0, 1), slice(1, 3)):
-        windows.scatter(words, windows.spread(residuals), trees, gradient, hits)
+    for own, start in zip(words, STARTS, strict=False):
+        scatter(own.ravel(), spread, gradient[start:], hits[start:])
     expected = np.einsum("yxwb,yxo->wbo", explicit(windows, words), residuals)
-    np.testing.assert_allclose(gradient, expected, atol=1e-4)
-    assert hits.sum() == words.size
+    np.testing.assert_allclose(gradient / len(words), expected, atol=1e-4)
+    assert hits.tolist() == np.bincount((words.T + STARTS[:-1]).ravel(), minlength=20).tolist()
 
 
 @pytest.mark.parametrize(("shape", "radius", "bins"), CASES[::4])

@@ -29,7 +29,9 @@ def walk(thresholds, links, descriptor):
     return (children[:node] == np.arange(node)).sum(), depth
 
 
-def test_the_forest_equals_one_descent_at_a_time(samples):
+@pytest.mark.parametrize("cached_nodes", [1, 600, 10_000])
+def test_the_forest_equals_one_descent_at_a_time(samples, cached_nodes, monkeypatch):
+    monkeypatch.setattr("ilcseg.codebooks.forest._CACHED_NODES", cached_nodes)
     descriptors, labels = samples
     trees = [grow(descriptors, labels, seed=seed, leaves=30 * seed + 1) for seed in range(4)]
     forest = Forest(Forest.pack(trees), 12)

@@ -1,19 +1,24 @@
+import cv2
 import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter
 
 from ilcseg.config import load_config
-from ilcseg.features import colour, orientation, texture
+from ilcseg.features import colour, dense, orientation, texture
 from ilcseg.features.dense import Place, describe, dimensions
 from ilcseg.features.grid import at_points, cell_means, grid_shape
 from ilcseg.features.haar import HaarImage
-from ilcseg.features.planes import blur, halve
+from ilcseg.features.planes import BORDER, SLACK, empty_stack, halve, repeat_ends
 from ilcseg.features.scaling import resize
 
 
 @pytest.fixture
 def rgb():
     return np.random.default_rng(0).integers(0, 256, (45, 62, 3), np.uint8)
+
+
+def whole(rgb, features, place=None):
+    return [np.hstack(list(bands)) for bands in describe(rgb, features, place)]
 
 
 def box(planes, side):
@@ -33,12 +38,14 @@ def pooled(plane, step):
     )
 
 
-@pytest.mark.parametrize("shape", [(2, 9, 12), (1, 1, 1), (3, 2, 7)])
-def test_filters_on_planes(shape):
-    planes = np.random.default_rng(1).random(shape, np.float32)
-    np.testing.assert_allclose(blur(planes, 1), box(planes, 3), atol=1e-6)
-    np.testing.assert_allclose(blur(planes, 2), box(planes, 5), atol=1e-6)
-    np.testing.assert_allclose(halve(planes), [pooled(plane, 2) for plane in planes], atol=1e-6)
+@pytest.mark.parametrize("shape", [(9, 2, 12), (1, 1, 1), (2, 3, 37)])
+def test_halving_a_stack(shape):
+    planes, stack = np.random.default_rng(1).random(shape, np.float32), empty_stack(*shape)
+    stack[..., BORDER:-SLACK] = planes
+    repeat_ends(stack)
+    halves = np.stack([pooled(plane, 2) for plane in planes.transpose(1, 0, 2)], axis=1)
+    expected = np.pad(halves, [(0, 0), (0, 0), (BORDER, SLACK)], mode="edge")
+    np.testing.assert_allclose(halve(stack), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("step", [1, 4, 5, 6])
@@ -63,7 +70,7 @@ def test_colour(rgb):
     by_plane = np.stack([*by_plane, shifted(-3), shifted(3)], axis=1).reshape(21, 45, 62)
     hues = [near[1] + near[2], near[1] - near[2], near[1] ** 2 + near[2] ** 2]
     out = np.empty((colour.DIMENSIONS, 45, 62), np.float32)
-    colour.describe_colour(rgb, out)
+    colour.describe_colour(rgb, 0, out)
     np.testing.assert_allclose(out, [*by_plane, *hues], atol=0.02, rtol=1e-4)
 
 
@@ -91,13 +98,15 @@ def test_texture(rgb):
         return [strength, *shares, peaks, strength / (light + 10), rough, coherence]
 
     out = np.empty((texture.DIMENSIONS, *cells.shape[1:]), np.float32)
-    texture.describe_texture(texture.measure_detail(grey, 4), out)
+    texture.describe_texture(texture.measure_detail(grey, 4), 0, out)
     np.testing.assert_allclose(out, ratios(*cells) + ratios(*box(cells, 3)), rtol=1e-3, atol=1e-5)
 
 
 def test_orientation_sums_the_bins_of_ihog(rgb):
     out = np.empty((orientation.DIMENSIONS, 12, 16), np.float32)
-    orientation.describe_orientation(HaarImage(np.ascontiguousarray(rgb[..., 0]), 1), 24, 4, 1, out)
+    orientation.describe_orientation(
+        HaarImage(np.ascontiguousarray(rgb[..., 0]), 1), 24, 4, 1, 0, out
+    )
     forward, backward = out[:32].reshape(4, 2, 4, 12, 16).sum(axis=0)
     energy = forward + backward
     mixtures = [energy.max(axis=0), energy[0] + energy[2], energy[0] - energy[2]]
@@ -106,7 +115,7 @@ def test_orientation_sums_the_bins_of_ihog(rgb):
 
 def test_position_is_taken_from_the_whole_image(rgb):
     features = load_config("stanford-fast").features
-    *_, height, off_centre = next(describe(rgb, features, Place(400, 800, 1000, 2000)))
+    *_, height, off_centre = whole(rgb, features, Place(400, 800, 1000, 2000))[0]
     assert height[0, 0] == pytest.approx(402 / 1000)
     assert off_centre[0, 1] == pytest.approx(0.5 - 806 / 2000)
 
@@ -116,10 +125,33 @@ def test_position_is_taken_from_the_whole_image(rgb):
 @pytest.mark.parametrize("value", [0, 255])
 def test_flat_images_of_any_shape_have_finite_descriptors(name, shape, value):
     features = load_config(name).features
-    found = describe(np.full((*shape, 3), value, np.uint8), features)
+    found = whole(np.full((*shape, 3), value, np.uint8), features)
     for descriptors, step in zip(found, features.steps, strict=True):
         assert descriptors.shape == (dimensions(features), *grid_shape(shape, step))
         assert np.isfinite(descriptors).all()
+
+
+@pytest.mark.parametrize("name", ["graz02", "stanford-fast"])
+@pytest.mark.parametrize("rows", [1, 5])
+def test_bands_join_without_a_seam(name, rows, monkeypatch):
+    features = load_config(name).features
+    rgb = np.random.default_rng(0).integers(0, 256, (263, 70, 3), np.uint8)
+    expected = whole(rgb, features)
+    monkeypatch.setattr(dense, "_BAND_VALUES", 0)
+    monkeypatch.setattr(dense, "_BAND_ROWS", rows)
+    assert len(list(next(describe(rgb, features)))) > 10
+    for found, single in zip(whole(rgb, features), expected, strict=True):
+        np.testing.assert_array_equal(found, single)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_reducing_by_less_than_half_equals_opencvs_area_means(seed):
+    rng = np.random.default_rng(seed)
+    height, width = rng.integers(1, 60, 2)
+    shape = int(rng.integers(height // 2, height)) + 1, int(rng.integers(width)) + 1
+    rgb = rng.integers(0, 256, (height, width, 3), np.uint8)
+    expected = cv2.resize(rgb.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(resize(rgb, shape), expected, atol=0.51)
 
 
 def test_reducing_a_large_photo_does_not_alias():

@@ -51,7 +51,7 @@ def direct(grey, kind, size, step, reach):
 def described(grey, kind, size, step, reach):
     count, bins = LAYOUTS[kind]
     out = np.empty((count * bins**2, *grid_shape(grey.shape, step)), np.float32)
-    norms = HaarImage(grey, reach + 2).describe(kind, size, step, reach, out)
+    norms = HaarImage(grey, reach + 2).describe(kind, size, step, reach, 0, out)
     return out, norms
 
 

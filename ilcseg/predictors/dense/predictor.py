@@ -10,8 +10,8 @@ from ilcseg.config.data import MAX_PIXELS
 from ilcseg.config.dense import DenseConfig
 from ilcseg.errors import InputError
 from ilcseg.features.dense import Place, describe
-from ilcseg.features.grid import cell_means, grid_shape
-from ilcseg.features.scaling import resize, working_shape
+from ilcseg.features.grid import cell_means, grid_shape, working_shape
+from ilcseg.features.scaling import resize
 from ilcseg.io.legend import is_background
 from ilcseg.predictors.dense.fusion import JointFusion, RegionFusion
 from ilcseg.predictors.dense.segmentation import GridSegmentation

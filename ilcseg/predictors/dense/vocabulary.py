@@ -36,7 +36,7 @@ class Vocabulary:
             for index, (size, step) in enumerate(zip(features.sizes, features.steps, strict=True))
         ]
 
-    def quantize(self, descriptors: Iterable[Array]) -> list[Array]:
-        """Each size's word maps, from its descriptors."""
+    def quantize(self, descriptors: Iterable[Iterable[Array]]) -> list[Array]:
+        """Each size's word maps, from its bands of descriptors."""
         pairs = zip(self._codebooks, descriptors, strict=True)
-        return [codebook.quantize(size) for codebook, size in pairs]
+        return [np.hstack([*map(codebook.quantize, bands)]) for codebook, bands in pairs]

@@ -1,65 +1,64 @@
 """The views, their labels on the grids, and a labelled sample of descriptors for the codebook."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 import numpy as np
 
 from ilcseg.arrays import VOID, Array, Arrays, under
 from ilcseg.config.dense import DenseConfig
 from ilcseg.datasets.dataset import Dataset
 from ilcseg.errors import InputError
-from ilcseg.features.dense import describe
-from ilcseg.features.grid import at_points
-from ilcseg.features.scaling import resize_labels, working_shape
-from ilcseg.training.dense.ragged import pack
+from ilcseg.features.dense import describe, dimensions
+from ilcseg.features.grid import at_points, working_shape
+from ilcseg.features.scaling import resize_labels
+from ilcseg.training.dense.ragged import join, pack, unpack
 from ilcseg.training.dense.views import View, choose_views, working_image
 from ilcseg.training.protocol import Job
 
 # The sample comes from about this many views, or from one of each image if those are more.
 _SAMPLED_VIEWS = 300
 
-#: A view with its labels on each size's grid.
-Labelled = tuple[View, list[Array]]
+#: A view, and the points that are sampled from each size's grid, as flat indices in order.
+_Picks = tuple[View, list[Array]]
 
 
 def extract(job: Job[DenseConfig]) -> Arrays:
     config, dataset = job.config, job.dataset
     classes, sizes = len(dataset.legend.names), len(config.features.sizes)
     images = range(len(dataset.train))
-    labelled = list(job.executor.map(_label, images, (config, dataset), "reading masks"))
-    sampled = [views[: max(1, _SAMPLED_VIEWS // len(images))] for views in labelled]
+    views, packed = zip(
+        *job.executor.map(_label, images, (config, dataset), "reading masks"), strict=True
+    )
+    sampled = [unpack(own, sizes)[: max(1, _SAMPLED_VIEWS // len(images))] for own in packed]
     counts = np.zeros((sizes, classes), np.int64)
-    for views in sampled:
-        for _, grids in views:
-            counts += [np.bincount(grid[grid != VOID], minlength=classes) for grid in grids]
+    for grids in chain.from_iterable(sampled):
+        counts += [np.bincount(grid[grid != VOID], minlength=classes) for grid in grids]
     if not counts[0].any():
         raise InputError(
             "no labelled pixel is left at the working size; label more, or raise "
             "features.working_size"
         )
     chances = [_fair_chances(size, config.features.samples // sizes) for size in counts]
-    found = job.executor.map(_sample, sampled, (config, dataset, chances), "describing")
-    descriptors, labels, of_size = zip(*(part for image in found for part in image), strict=True)
     return {
-        "views": np.array([view for views in labelled for view, _ in views]),
+        "views": np.array(list(chain.from_iterable(views))),
         "frequencies": np.where(counts[0], counts[0] / counts[0].sum(), 1.0),
-        "sample/descriptors": np.concatenate(descriptors, axis=1),
-        "sample/labels": np.concatenate(labels),
-        "sample/sizes": np.concatenate(of_size),
-        **under("labels", pack([g for views in labelled for _, grids in views for g in grids])),
+        **under("sample", _sample(job, views, sampled, chances)),
+        **under("labels", join(packed)),
     }
 
 
-def _label(shared: tuple[DenseConfig, Dataset], image: int) -> list[Labelled]:
+def _label(shared: tuple[DenseConfig, Dataset], image: int) -> tuple[list[View], Arrays]:
+    """An image's views, and their labels on each size's grid."""
     config, dataset = shared
     features = config.features
     # Decoding the image too finds a bad file before the long work starts.
     _, labels = dataset.read(dataset.train[image])
     labels = resize_labels(labels, working_shape(labels.shape, features.working_size))
     rng = np.random.default_rng([config.seed, image])
-    labelled = []
-    for view in choose_views(image, len(dataset.train), labels, features, rng):
-        seen = view.of_labels(labels)
-        labelled.append((view, [at_points(seen, step) for step in features.steps]))
-    return labelled
+    views = choose_views(image, len(dataset.train), labels, features, rng)
+    seen = (view.of_labels(labels) for view in views)
+    return views, pack([at_points(own, step) for own in seen for step in features.steps])
 
 
 def _fair_chances(counts: Array, samples: int) -> Array:
@@ -73,21 +72,47 @@ def _fair_chances(counts: Array, samples: int) -> Array:
 
 
 def _sample(
-    shared: tuple[DenseConfig, Dataset, list[Array]], views: list[Labelled]
-) -> list[tuple[Array, Array, Array]]:
-    """For each view and size: descriptors, their labels, and the size's number."""
-    config, dataset, chances = shared
-    image = views[0][0].image
-    rgb = working_image(dataset, image, config.features)
-    rng = np.random.default_rng([config.seed, image, 1])
+    job: Job[DenseConfig],
+    views: Sequence[list[View]],
+    sampled: list[list[list[Array]]],
+    chances: list[Array],
+) -> Arrays:
+    """Draw from each image's first views, whose labels on the grids are `sampled`."""
+    picks: list[list[_Picks]] = []
+    labels, sizes = [], []
+    for image, (own, labelled) in enumerate(zip(views, sampled, strict=True)):
+        rng = np.random.default_rng([job.config.seed, image, 1])
+        picks.append([])
+        for view, grids in zip(own, labelled, strict=False):
+            picks[-1].append((view, []))
+            for size, grid in enumerate(grids):
+                chosen = np.flatnonzero(rng.random(grid.size) < chances[size][grid.ravel()])
+                picks[-1][-1][1].append(chosen)
+                labels.append(grid.take(chosen).astype(np.uint8))
+                sizes.append(np.full(len(chosen), size, np.uint8))
+    # Filled as the parts come: holding them all would double the memory and fragment the heap.
+    descriptors = np.empty((dimensions(job.config.features), sum(map(len, labels))), np.float32)
+    room = descriptors
+    for part in job.executor.map(_describe, picks, (job.config, job.dataset), "describing"):
+        room[:, : part.shape[1]], room = part, room[:, part.shape[1] :]
+    return {
+        "descriptors": descriptors,
+        "labels": np.concatenate(labels),
+        "sizes": np.concatenate(sizes),
+    }
+
+
+def _describe(shared: tuple[DenseConfig, Dataset], picks: list[_Picks]) -> Array:
+    """(dimensions, points), for the views of one image."""
+    config, dataset = shared
+    rgb = working_image(dataset, picks[0][0].image, config.features)
     parts = []
-    for view, grids in views:
+    for view, points in picks:
         seen, place = view.of_image(rgb)
-        for size, descriptors in enumerate(describe(seen, config.features, place)):
-            labels = grids[size].ravel()
-            chosen = np.flatnonzero(rng.random(len(labels)) < chances[size][labels])
-            values = descriptors.reshape(len(descriptors), -1).take(chosen, axis=1)
-            parts.append(
-                (values, labels[chosen].astype(np.uint8), np.full(len(chosen), size, "u1"))
-            )
-    return parts
+        for chosen, bands in zip(points, describe(seen, config.features, place), strict=True):
+            for band in bands:
+                flat = band.reshape(len(band), -1)
+                inside, beyond = np.split(chosen, [np.searchsorted(chosen, flat.shape[1])])
+                parts.append(flat.take(inside, axis=1))
+                chosen = beyond - flat.shape[1]
+    return np.concatenate(parts, axis=1)

@@ -1,6 +1,7 @@
 """Many small arrays kept in one, since thousands of HDF5 data sets are slow to write and read."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,16 @@ def pack(arrays: Sequence[Array]) -> Arrays:
     return {"shapes": np.array([array.shape for array in arrays]), "values": values}
 
 
+def join(packs: Sequence[Arrays]) -> Arrays:
+    return {key: np.concatenate([packed[key] for packed in packs]) for key in packs[0]}
+
+
 def unpack(packed: Arrays, together: int) -> list[list[Array]]:
     """Views of the arrays, in runs of `together`: one run for each image."""
     shapes = packed["shapes"]
-    parts = np.split(packed["values"], np.cumsum(shapes.prod(axis=1))[:-1])
-    arrays = [part.reshape(shape) for part, shape in zip(parts, shapes.tolist(), strict=True)]
+    spans = pairwise([0, *np.cumsum(shapes.prod(axis=1)).tolist()])
+    arrays = [
+        packed["values"][first:last].reshape(shape)
+        for (first, last), shape in zip(spans, shapes.tolist(), strict=True)
+    ]
     return [arrays[first : first + together] for first in range(0, len(arrays), together)]
