@@ -15,6 +15,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from ilcseg.errors import InputError
+from ilcseg.paths import expanded
 
 # In the order in which a newcomer meets them.
 _COMMANDS = (
@@ -49,10 +50,10 @@ class _Command(TyperCommand):
 
 
 def _expanded(value: object) -> object:
-    """A shell leaves the ~ in `--data=~/photos`. Path.expanduser would fail on `~draft.jpg`."""
+    """A shell leaves the ~ in `--data=~/photos`."""
     if isinstance(value, list):
         return list(map(_expanded, value))
-    return Path(os.path.expanduser(value)) if isinstance(value, Path) else value  # noqa: PTH111
+    return expanded(value) if isinstance(value, Path) else value
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from ilcseg.config.section import Section
+from ilcseg.paths import expanded
 
 #: The largest image that is decoded.
 MAX_PIXELS = 500e6
@@ -120,6 +121,6 @@ class DataConfig(Section):
         """With an absolute root, taken from `base`: the folder of the config file."""
         if self.root is None and self.layout != "folders":
             return self
-        root = (base / (self.root or Path()).expanduser()).resolve()
-        paths = {key: value.expanduser() for key, value in self if isinstance(value, Path)}
+        root = (base / expanded(self.root or "")).resolve()
+        paths = {key: expanded(value) for key, value in self if isinstance(value, Path)}
         return self.model_copy(update=paths | {"root": root})

@@ -1,6 +1,5 @@
 """A config is built in layers: the schema's defaults, the preset, the file, then overrides."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 from ilcseg.config.messages import Key, describe, dotted, placed
 from ilcseg.config.presets import DEFAULT_PRESET, PRESETS, Config
 from ilcseg.errors import InputError
+from ilcseg.paths import expanded
 
 SomeConfig = TypeVar("SomeConfig", bound=Config)
 
@@ -46,7 +46,7 @@ def load_config(
     if isinstance(source, Mapping):
         values, places, base = source, {}, Path()
     else:
-        path, base = _locate(_expanded(source))
+        path, base = _locate(expanded(source))
         values, places = parse_file(path)
 
     changes = dict(overrides if isinstance(overrides, Mapping) else map(parse_override, overrides))
@@ -64,7 +64,7 @@ def load_config(
     config = _validate(_changed(_without_other_splits(values, changed), changes), places)
 
     typed_paths = {
-        name: _expanded(value).resolve()
+        name: expanded(value).resolve()
         for name, value in config.data
         if name in changed and isinstance(value, Path)
     }
@@ -93,11 +93,6 @@ def _without_other_splits(values: Mapping[str, Any], changed: object) -> Mapping
     kept = [keys for keys in _SPLITS if any(changed.get(key) is not None for key in keys)]
     dropped = {key for keys in _SPLITS if kept and keys not in kept for key in keys}
     return {**values, "data": {key: value for key, value in data.items() if key not in dropped}}
-
-
-def _expanded(path: str | PathLike[str]) -> Path:
-    # Path.expanduser fails on a name such as ~draft.yaml.
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _locate(source: Path) -> tuple[Path, Path]:

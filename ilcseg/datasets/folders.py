@@ -80,7 +80,9 @@ def code_of(value: int | str) -> int:
 
 def reader(config: DataConfig) -> Callable[[Sample], Array]:
     classes = legend(config)
-    unpainted = 0 if config.unpainted == "learned" else VOID
+    ignored = tuple(map(code_of, config.ignore))
+    # Transparent pixels go with 0 and black. Without those, the first class is not the background.
+    unpainted = 0 if config.unpainted == "learned" and 0 not in ignored else VOID
     turn = config.masks_drawn == "stored"
     if config.mask_kind == "labelme":
         return LabelMeReader(classes.names, unpainted, turn)
@@ -90,7 +92,7 @@ def reader(config: DataConfig) -> Callable[[Sample], Array]:
     return MaskReader(
         config.mask_kind,
         {code: label for label, code in enumerate(codes)},
-        tuple(map(code_of, config.ignore)),
+        ignored,
         unpainted,
         turn,
     )

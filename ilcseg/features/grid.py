@@ -27,7 +27,7 @@ def at_points(values: Array, step: int) -> Array:
         np.minimum(np.arange(0, length, step) + step // 2, length - 1)
         for length in values.shape[:2]
     )
-    return np.take(values[rows], columns, axis=1)
+    return np.asarray(values[rows].take(columns, axis=1))
 
 
 def cell_means(image: Array, step: int) -> Array:

@@ -147,7 +147,8 @@ def opened(path: Path, max_pixels: float = MAX_PIXELS) -> Iterator[Image.Image]:
                 image.close()
     except UnidentifiedImageError:
         raise InputError(
-            f"{path}: damaged, or not a grey or colour JPEG, PNG, BMP, TIFF or WebP; save it again"
+            f"{path}: damaged, or not a grey or colour JPEG, PNG, BMP, TIFF or WebP; save it "
+            "again, with 8 or 16 bits (not 64, as numpy has by default)"
         ) from None
     except _DECODER_ERRORS as error:
         if reason := getattr(error, "strerror", None):

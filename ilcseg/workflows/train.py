@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from ilcseg.config import load_config
 from ilcseg.datasets import open_dataset
 from ilcseg.executor import Executor
 from ilcseg.model import Model
+from ilcseg.paths import expanded
 from ilcseg.stages.workspace import Workspace
 from ilcseg.training.fit import fit
 from ilcseg.training.protocol import Job
@@ -34,7 +34,7 @@ def train(
     with Executor(jobs, scheduler) as executor:
         if workdir is None:
             return fit(Job(settings, open_dataset(settings.data), executor))
-        workspace = Workspace(settings, Path(workdir).expanduser(), executor)
+        workspace = Workspace(settings, expanded(workdir), executor)
         with workspace.lock():
             update(workspace, "model")
             return workspace.model()

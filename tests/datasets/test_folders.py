@@ -45,6 +45,20 @@ def test_a_value_outside_the_config_is_named(root):
         dataset.read(dataset.test[0])
 
 
+def test_transparent_pixels_are_left_out_with_the_background(root):
+    painted = np.zeros((48, 64, 4), np.uint8)
+    painted[:10], painted[10:20] = (255, 0, 0, 255), (0, 0, 255, 255)
+    Image.fromarray(painted).save(root / "masks/000.png")
+    labels = [{"name": "red", "colour": "#ff0000"}, {"name": "blue", "colour": "#0000ff"}]
+    dataset = load(root, labels=labels, mask_kind="colour", ignore=["#000000"])
+    assert dataset.read(dataset.test[0])[1][[0, 10, 20], 0].tolist() == [0, 1, -1]
+
+
+def test_a_folder_may_start_with_a_tilde(root):
+    (root / "masks").rename(root / "~masks")
+    assert len(load(root, masks="~masks").train) == 8
+
+
 def test_an_empty_test_image_is_named_on_opening(root):
     (root / "images/005.jpg").write_bytes(b"")
     with pytest.raises(InputError, match=r"005\.jpg: the file is empty"):
