@@ -161,7 +161,7 @@ def write_mask(path: Path, labels: Array, legend: Legend) -> None:
         Image.fromarray(np.array(legend.values, np.uint16)[labels]).save(path, "PNG")
     else:
         values, palette = _tables(legend)
-        indices = labels.astype(np.uint8, copy=False)
+        indices: Array = labels.astype(np.uint8, copy=False)
         if legend.values != tuple(range(len(legend.values))):
             indices = cv2.LUT(indices, values)
         path.write_bytes(palette_png(indices, palette))
