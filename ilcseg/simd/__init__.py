@@ -8,7 +8,17 @@ Lanes come in two widths: LANES across a point's channels, and WIDE along a row.
 multiply, divide and take `abs`, `min` and `max`, with each other or with a number.
 """
 
-from ilcseg.simd.functions import exponential, last, real, root, running, total, where_less, whole
+from ilcseg.simd.functions import (
+    exponential,
+    greatest,
+    last,
+    real,
+    root,
+    running,
+    total,
+    where_less,
+    whole,
+)
 from ilcseg.simd.lanes import LANES, WIDE, padded, splat, splat_wide
 from ilcseg.simd.memory import (
     aligned_empty,
@@ -27,6 +37,7 @@ __all__ = [
     "aligned_empty",
     "aligned_zeros",
     "exponential",
+    "greatest",
     "last",
     "load",
     "load_wide",

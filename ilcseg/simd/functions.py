@@ -42,6 +42,26 @@ def total(_: Any, values: Any) -> Any:
 
 
 @instruction
+def greatest(_: Any, values: Any) -> Any:
+    """The first lane that holds the greatest value, and that value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        most, count = arguments[0], values.count
+        for bit in (1 << power for power in range(count.bit_length() - 1)):
+            partners = ir.VectorType(INT, count)([lane ^ bit for lane in range(count)])
+            other = builder.shuffle_vector(most, most, partners)
+            most = builder.select(builder.fcmp_ordered(">", most, other), most, other)
+        holders = builder.fcmp_unordered(">=", arguments[0], most)
+        bits = builder.bitcast(holders, ir.IntType(count))
+        lane = call(builder, f"cttz.i{count}", bits.type, bits, ir.IntType(1)(0))
+        lane = builder.zext(builder.and_(lane, bits.type(count - 1)), ir.IntType(64))
+        found = lane, builder.extract_element(most, INT(0))
+        return context.make_tuple(builder, signature.return_type, found)
+
+    return types.Tuple((types.int64, types.float32))(values), emit
+
+
+@instruction
 def running(_: Any, values: Any) -> Any:
     """Of integers: each lane plus all those before it."""
 
