@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +11,7 @@ from ilcseg.config.dense import Features
 from ilcseg.features import colour, orientation, texture
 from ilcseg.features.grid import cell_means, grid_shape
 from ilcseg.features.haar import LAYOUTS, HaarImage, wavelet_reach
+from ilcseg.features.picture import Picture
 from ilcseg.features.planes import halve
 from ilcseg.jit import kernel
 
@@ -29,28 +29,15 @@ _BAND_VALUES, _BAND_ROWS = 1_000_000, 24
 _Filler = Callable[[int, Array], object]
 
 
-class Place(NamedTuple):
-    """Where a tile begins in its whole image, and the size of that image."""
-
-    top: float
-    left: float
-    height: float
-    width: float
-
-
 def dimensions(features: Features) -> int:
     return sum(_DIMENSIONS[kind] for kind in features.descriptors)
 
 
-def describe(
-    rgb: Array, features: Features, place: Place | None = None
-) -> Iterator[Iterator[Array]]:
+def describe(picture: Picture, features: Features) -> Iterator[Iterator[Array]]:
     """For each size, its grid in bands from the top, each (dimensions, rows, columns) float32."""
-    place = Place(*map(float, place or (0, 0, *rgb.shape[:2])))
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2GRAY)
     # Each of these is computed only if a descriptor asks for its next size.
-    wavelets, colours = _wavelets(grey, features), cells_by_size(rgb, features)
-    details = _details(grey, features.steps[0])
+    wavelets, details = _wavelets(grey, features), _details(grey, features.steps[0])
     for step, (haar, size, own_step) in zip(features.steps, wavelets, strict=True):
         layout = size, own_step, wavelet_reach(size, features.wavelet)
         fillers: list[tuple[int, _Filler]] = []
@@ -59,11 +46,11 @@ def describe(
             if kind == "orientation":
                 filler = partial(orientation.describe_orientation, haar, *layout)
             elif kind == "colour":
-                filler = partial(colour.describe_colour, next(colours))
+                filler = partial(colour.describe_colour, picture.cells(step))
             elif kind == "texture":
                 filler = partial(texture.describe_texture, next(details))
             elif kind == "position":
-                filler = partial(_describe_position, *place, step)
+                filler = partial(_describe_position, *picture.place, step)
             else:
                 filler = partial(haar.describe, kind, *layout)
             fillers.append((_DIMENSIONS[kind], filler))
@@ -80,15 +67,6 @@ def _bands(
             fill(top, out[first : first + count])
             first += count
         yield out
-
-
-def cells_by_size(rgb: Array, features: Features) -> Iterator[Array]:
-    """For each size, its cells' mean colours."""
-    reduced = {1: rgb}
-    for step in features.steps:
-        finer = max(known for known in reduced if step % known == 0)
-        reduced[step] = cell_means(reduced[finer], step // finer)
-        yield reduced[step]
 
 
 def _wavelets(grey: Array, features: Features) -> Iterator[tuple[HaarImage, int, int]]:

@@ -17,7 +17,7 @@ from ilcseg.simd import LANES, greatest, load, splat, store, total
 
 # The squared RGB distance at which a cell's weight has fallen to a quarter.
 _CONTRAST = 30.0**2
-_NOTHING = (0, np.float32(0))
+_NOTHING: Any = (0, np.float32(0))
 
 
 class _Axis(NamedTuple):

@@ -5,9 +5,10 @@ from scipy.ndimage import uniform_filter
 
 from ilcseg.config import load_config
 from ilcseg.features import colour, dense, orientation, texture
-from ilcseg.features.dense import Place, describe, dimensions
+from ilcseg.features.dense import describe, dimensions
 from ilcseg.features.grid import at_points, cell_means, grid_shape
 from ilcseg.features.haar import HaarImage
+from ilcseg.features.picture import Picture, Place
 from ilcseg.features.planes import BORDER, SLACK, empty_stack, halve, repeat_ends
 from ilcseg.features.scaling import resize
 
@@ -18,7 +19,7 @@ def rgb():
 
 
 def whole(rgb, features, place=None):
-    return [np.hstack(list(bands)) for bands in describe(rgb, features, place)]
+    return [np.hstack(list(bands)) for bands in describe(Picture(rgb, place), features)]
 
 
 def box(planes, side):
@@ -139,7 +140,7 @@ def test_bands_join_without_a_seam(name, rows, monkeypatch):
     expected = whole(rgb, features)
     monkeypatch.setattr(dense, "_BAND_VALUES", 0)
     monkeypatch.setattr(dense, "_BAND_ROWS", rows)
-    assert len(list(next(describe(rgb, features)))) > 10
+    assert len(list(next(describe(Picture(rgb), features)))) > 10
     for found, single in zip(whole(rgb, features), expected, strict=True):
         np.testing.assert_array_equal(found, single)
 

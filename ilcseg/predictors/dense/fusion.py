@@ -13,8 +13,7 @@ from ilcseg.classifiers.cascade import Cascades
 from ilcseg.classifiers.joint import JointHead
 from ilcseg.classifiers.probabilities import class_gains, normalise
 from ilcseg.config.dense import DenseConfig
-from ilcseg.features.dense import cells_by_size
-from ilcseg.features.grid import cell_means
+from ilcseg.features.picture import Picture
 from ilcseg.regions.edge_filter import EdgeFilter
 from ilcseg.regions.enlarging import Enlarger
 from ilcseg.regions.mean_shift import average_over_regions, find_regions
@@ -37,12 +36,12 @@ class RegionFusion:
     def classify(self, sums: Array) -> Array:
         return self._cascades.probabilities(sums)
 
-    def find_regions(self, rgb: Array) -> list[tuple[Array, Array]]:
+    def find_regions(self, picture: Picture) -> list[tuple[Array, Array]]:
         """For each size, its cells' colours and regions."""
         bandwidth = self._config.regions.bandwidth
         return [
             (cells, find_regions(cv2.cvtColor(cells, cv2.COLOR_RGB2Luv), bandwidth))
-            for cells in cells_by_size(rgb, self._config.features)
+            for cells in map(picture.cells, self._config.features.steps)
         ]
 
     def fuse(self, classified: Iterable[Array], regions: list[tuple[Array, Array]]) -> Array:
@@ -91,8 +90,8 @@ class JointFusion:
         sums *= self._scale
         return sums
 
-    def find_regions(self, rgb: Array) -> EdgeFilter:
-        return EdgeFilter(cell_means(rgb, self._config.features.steps[0]))
+    def find_regions(self, picture: Picture) -> EdgeFilter:
+        return EdgeFilter(picture.cells(self._config.features.steps[0]))
 
     def fuse(self, classified: Iterable[Array], regions: EdgeFilter) -> Array:
         scores, _ = self._head.forward(list(classified), regions, self._layers)

@@ -9,8 +9,9 @@ from ilcseg.arrays import Array, Arrays
 from ilcseg.config.data import MAX_PIXELS
 from ilcseg.config.dense import DenseConfig
 from ilcseg.errors import InputError
-from ilcseg.features.dense import Place, describe
-from ilcseg.features.grid import cell_means, grid_shape, working_shape
+from ilcseg.features.dense import describe
+from ilcseg.features.grid import grid_shape, working_shape
+from ilcseg.features.picture import Picture, Place
 from ilcseg.features.scaling import resize
 from ilcseg.io.legend import is_background
 from ilcseg.predictors.dense.fusion import JointFusion, RegionFusion
@@ -58,45 +59,47 @@ class DensePredictor:
     def predict(self, rgb: Array) -> GridSegmentation:
         small = self.reduce(rgb)
         step = self._config.features.steps[0]
-        spans = list(tiles(small.shape, self._config))
+        spans = list(tiles(small.rgb.shape, self._config))
         if len(spans) == 1:
-            return self.enlarge(rgb, small, self._evidence(small, None))
-        evidence = np.empty((*grid_shape(small.shape, step), padded(len(self._names))), np.float32)
+            return self.enlarge(rgb, small, self._evidence(small))
+        evidence = np.empty(
+            (*grid_shape(small.rgb.shape, step), padded(len(self._names))), np.float32
+        )
         for rows, columns in spans:
-            tile = np.ascontiguousarray(small[rows.read, columns.read])
-            place = Place(rows.read.start, columns.read.start, *small.shape[:2])
-            found = self._evidence(tile, place)
+            tile = np.ascontiguousarray(small.rgb[rows.read, columns.read])
+            place = Place(rows.read.start, columns.read.start, *small.rgb.shape[:2])
+            found = self._evidence(Picture(tile, place))
             evidence[rows.cells(step), columns.cells(step)] = found[
                 rows.own_cells(step), columns.own_cells(step)
             ]
         return self.enlarge(rgb, small, evidence)
 
-    def reduce(self, rgb: Array) -> Array:
+    def reduce(self, rgb: Array) -> Picture:
         """The image at the model's working size."""
-        return resize(rgb, working_shape(rgb.shape, self._config.features.working_size))
+        return Picture(resize(rgb, working_shape(rgb.shape, self._config.features.working_size)))
 
-    def quantize(self, small: Array, place: Place | None = None) -> list[Array]:
-        return self._vocabulary.quantize(describe(small, self._config.features, place))
+    def quantize(self, small: Picture) -> list[Array]:
+        return self._vocabulary.quantize(describe(small, self._config.features))
 
     def classify(self, words: Iterable[Array]) -> list[Array]:
         pairs = zip(self._vocabulary.windows, words, strict=True)
         return [self._fusion.classify(size.scores(maps, self._weights)) for size, maps in pairs]
 
-    def find_regions(self, small: Array) -> Any:
+    def find_regions(self, small: Picture) -> Any:
         return self._fusion.find_regions(small)
 
     def fuse(self, classified: list[Array], regions: Any) -> Array:
         return self._fusion.fuse(classified, regions)
 
-    def enlarge(self, rgb: Array, small: Array, evidence: Array) -> GridSegmentation:
+    def enlarge(self, rgb: Array, small: Picture, evidence: Array) -> GridSegmentation:
         step = self._config.features.steps[0]
-        cell = (step * rgb.shape[0] / small.shape[0], step * rgb.shape[1] / small.shape[1])
-        enlarger = Enlarger(cell_means(small, step), rgb, cell, self._fusion.blend)
+        cell = (step * rgb.shape[0] / small.rgb.shape[0], step * rgb.shape[1] / small.rgb.shape[1])
+        enlarger = Enlarger(small.cells(step), rgb, cell, self._fusion.blend)
         return GridSegmentation(evidence, self._gains, enlarger)
 
     def explain(self, rgb: Array) -> Explanation:
         small, classes = self.reduce(rgb), len(self._names)
-        if small.shape[0] * small.shape[1] > TILE_PIXELS:
+        if small.rgb.shape[0] * small.rgb.shape[1] > TILE_PIXELS:
             raise InputError(
                 f"figures are drawn for images of up to {TILE_PIXELS / 1e6:g} megapixels at the "
                 "model's scale; crop the image"
@@ -113,5 +116,5 @@ class DensePredictor:
             [size[..., :classes] for size in alone],
         )
 
-    def _evidence(self, small: Array, place: Place | None) -> Array:
-        return self.fuse(self.classify(self.quantize(small, place)), self.find_regions(small))
+    def _evidence(self, small: Picture) -> Array:
+        return self.fuse(self.classify(self.quantize(small)), self.find_regions(small))

@@ -11,7 +11,6 @@ from ilcseg.codebooks.hkm import grow_kmeans_tree
 from ilcseg.config.dense import DenseConfig
 from ilcseg.datasets.dataset import Dataset
 from ilcseg.features.dense import describe
-from ilcseg.features.grid import cell_means
 from ilcseg.predictors.dense.vocabulary import Vocabulary
 from ilcseg.training.dense.ragged import allocate, unpack
 from ilcseg.training.dense.views import View, working_image
@@ -84,6 +83,6 @@ def _quantize(
     features = config.features
     rgb = working_image(dataset, views[0].image, features)
     return [
-        [*vocabulary.quantize(describe(seen, features, place)), cell_means(seen, features.steps[0])]
-        for seen, place in (view.of_image(rgb) for view in views)
+        [*vocabulary.quantize(describe(seen, features)), seen.cells(features.steps[0])]
+        for seen in (view.of_image(rgb) for view in views)
     ]

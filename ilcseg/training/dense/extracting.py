@@ -7,11 +7,12 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array, Arrays, under
 from ilcseg.config.dense import DenseConfig
-from ilcseg.datasets.dataset import Dataset
+from ilcseg.datasets.dataset import Dataset, check_fit
 from ilcseg.errors import InputError
 from ilcseg.features.dense import describe, dimensions
 from ilcseg.features.grid import at_points, working_shape
 from ilcseg.features.scaling import resize_labels
+from ilcseg.io.images import read_header
 from ilcseg.training.dense.ragged import join, pack, unpack
 from ilcseg.training.dense.views import View, choose_views, working_image
 from ilcseg.training.protocol import Job
@@ -52,8 +53,9 @@ def _label(shared: tuple[DenseConfig, Dataset], image: int) -> tuple[list[View],
     """An image's views, and their labels on each size's grid."""
     config, dataset = shared
     features = config.features
-    # Decoding the image too finds a bad file before the long work starts.
-    _, labels = dataset.read(dataset.train[image])
+    sample = dataset.train[image]
+    labels = dataset.read_labels(sample)
+    check_fit(sample, read_header(sample.image).shape, labels.shape)
     labels = resize_labels(labels, working_shape(labels.shape, features.working_size))
     rng = np.random.default_rng([config.seed, image])
     views = choose_views(image, len(dataset.train), labels, features, rng)
@@ -79,40 +81,41 @@ def _sample(
 ) -> Arrays:
     """Draw from each image's first views, whose labels on the grids are `sampled`."""
     picks: list[list[_Picks]] = []
-    labels, sizes = [], []
+    labels: list[list[Array]] = [[] for _ in chances]
     for image, (own, labelled) in enumerate(zip(views, sampled, strict=True)):
         rng = np.random.default_rng([job.config.seed, image, 1])
-        picks.append([])
-        for view, grids in zip(own, labelled, strict=False):
-            picks[-1].append((view, []))
+        picks.append([(view, []) for view in own[: len(labelled)]])
+        for (_, points), grids in zip(picks[-1], labelled, strict=True):
             for size, grid in enumerate(grids):
-                chosen = np.flatnonzero(rng.random(grid.size) < chances[size][grid.ravel()])
-                picks[-1][-1][1].append(chosen)
-                labels.append(grid.take(chosen).astype(np.uint8))
-                sizes.append(np.full(len(chosen), size, np.uint8))
-    # Filled as the parts come: holding them all would double the memory and fragment the heap.
-    descriptors = np.empty((dimensions(job.config.features), sum(map(len, labels))), np.float32)
-    room = descriptors
-    for part in job.executor.map(_describe, picks, (job.config, job.dataset), "describing"):
-        room[:, : part.shape[1]], room = part, room[:, part.shape[1] :]
+                points.append(np.flatnonzero(rng.random(grid.size) < chances[size][grid.ravel()]))
+                labels[size].append(grid.take(points[-1]).astype(np.uint8))
+    # Each size lies in one piece, which a tree of its own reads with fewer cache misses.
+    # Holding all the parts first would double the memory, and fragment the heap.
+    counts = [sum(map(len, size)) for size in labels]
+    descriptors = np.empty((dimensions(job.config.features), sum(counts)), np.float32)
+    ends = np.cumsum(counts) - counts
+    for parts in job.executor.map(_describe, picks, (job.config, job.dataset), "describing"):
+        for size, part in parts:
+            descriptors[:, ends[size] : ends[size] + part.shape[1]] = part
+            ends[size] += part.shape[1]
     return {
         "descriptors": descriptors,
-        "labels": np.concatenate(labels),
-        "sizes": np.concatenate(sizes),
+        "labels": np.concatenate(list(chain.from_iterable(labels))),
+        "sizes": np.arange(len(counts), dtype=np.uint8).repeat(counts),
     }
 
 
-def _describe(shared: tuple[DenseConfig, Dataset], picks: list[_Picks]) -> Array:
-    """(dimensions, points), for the views of one image."""
+def _describe(shared: tuple[DenseConfig, Dataset], picks: list[_Picks]) -> list[tuple[int, Array]]:
+    """For the views of one image: parts of the sample (dimensions, points), each with its size."""
     config, dataset = shared
     rgb = working_image(dataset, picks[0][0].image, config.features)
     parts = []
     for view, points in picks:
-        seen, place = view.of_image(rgb)
-        for chosen, bands in zip(points, describe(seen, config.features, place), strict=True):
+        for size, bands in enumerate(describe(view.of_image(rgb), config.features)):
+            chosen = points[size]
             for band in bands:
                 flat = band.reshape(len(band), -1)
-                inside, beyond = np.split(chosen, [np.searchsorted(chosen, flat.shape[1])])
-                parts.append(flat.take(inside, axis=1))
-                chosen = beyond - flat.shape[1]
-    return np.concatenate(parts, axis=1)
+                inside = np.searchsorted(chosen, flat.shape[1])
+                parts.append((size, flat.take(chosen[:inside], axis=1)))
+                chosen = chosen[inside:] - flat.shape[1]
+    return parts

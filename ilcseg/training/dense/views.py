@@ -8,8 +8,8 @@ import numpy as np
 from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.config.dense import Features
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.features.dense import Place
 from ilcseg.features.grid import working_shape
+from ilcseg.features.picture import Picture, Place
 from ilcseg.features.scaling import resize, resize_labels
 from ilcseg.io.images import read_image, to_8bit
 from ilcseg.jit import lean_kernel
@@ -51,7 +51,7 @@ class View(NamedTuple):
         box = labels[self.top : self.bottom, self.left : self.right]
         return self._turned(resize_labels(box, (self.rows, self.columns)))
 
-    def of_image(self, rgb: Array) -> tuple[Array, Place]:
+    def of_image(self, rgb: Array) -> Picture:
         box = rgb[self.top : self.bottom, self.left : self.right]
         box = self._turned(
             cv2.resize(box, (self.columns, self.rows), interpolation=cv2.INTER_CUBIC)
@@ -66,8 +66,8 @@ class View(NamedTuple):
         top = (height - self.bottom if self.turn & _FLIP else self.top) * down
         left = (width - self.right if self.turn & _MIRROR else self.left) * across
         if self.turn & _TRANSPOSE:
-            return box, Place(left, top, width * across, height * down)
-        return box, Place(top, left, height * down, width * across)
+            return Picture(box, Place(left, top, width * across, height * down))
+        return Picture(box, Place(top, left, height * down, width * across))
 
     def _turned(self, pixels: Array) -> Array:
         pixels = cv2.flip(pixels, 1) if self.turn & _MIRROR else pixels

@@ -11,6 +11,7 @@ import numpy as np
 
 from ilcseg.arrays import Array, Result
 from ilcseg.datasets.dataset import Dataset
+from ilcseg.features.picture import Picture
 from ilcseg.io.legend import Legend
 from ilcseg.model import Model
 from ilcseg.predictors.dense import DensePredictor
@@ -34,7 +35,7 @@ def step_milliseconds(model: Model, images: Sequence[Array]) -> dict[str, float]
         times[name].append(1000 * (time.perf_counter() - start))
         return result
 
-    def fuse(rgb: Array, small: Array, probabilities: list[Array], regions: Any) -> None:
+    def fuse(rgb: Array, small: Picture, probabilities: list[Array], regions: Any) -> None:
         predictor.enlarge(rgb, small, predictor.fuse(probabilities, regions))
 
     model.segment(images[0])  # Loads the compiled code.
