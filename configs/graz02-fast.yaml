@@ -4,6 +4,6 @@ data:
   layout: graz02
 features:
   working_size: 480  # many of the people are small
-  augment: 700  # as many copies as the default gives at 320
+  augment: 700  # about as many copies as the default gives at 320
 regions:
   balance: 0.1

@@ -13,7 +13,7 @@ from ilcseg.regions.edge_filter import EdgeFilter
 from ilcseg.simd import LANES, load, splat, store, total
 
 # Adam's settings for the head's layers.
-_RATE, _MOMENTUM, _MEMORY = 0.003, 0.9, 0.99
+_RATE, _MOMENTUM, _MEMORY = 0.005, 0.9, 0.99
 
 
 class SoftmaxLoss:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays, Parallel
-from ilcseg.jit import kernel
+from ilcseg.jit import inline_kernel, kernel
 from ilcseg.simd import LANES, load, padded, prefetch, splat, total
 
 _ITERATIONS = 10
@@ -79,7 +79,7 @@ def _by_point(descriptors: Array) -> Array:
     return points
 
 
-@kernel
+@inline_kernel
 def _nearest(centres: Array, node: int, points: Array, point: int) -> int:
     _, branching, dimensions = centres.shape
     best, least = 0, np.float32(np.inf)

@@ -16,7 +16,7 @@ _FAST = {
         "pyramid": True,
         "working_size": 320,
         "samples": 600_000,
-        "augment": 350,
+        "augment": 300,
     },
     "codebook": {"words": 160_000, "shared": False, "tries": 4},
     "classifier": {
