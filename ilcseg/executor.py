@@ -10,10 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import cv2
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ilcseg.arrays import Item, Result
+from ilcseg.arrays import Item, Result, keep_freed_memory
 from ilcseg.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ Shared = TypeVar("Shared")
 
 #: Items in flight for each thread: enough to cover a slow item, and few enough to bound memory.
 _LOOK_AHEAD = 4
-_KEPT_BYTES = 31 * 2**20
 
 
 def available_cores() -> int:
@@ -53,9 +51,7 @@ class Executor:
         self._cleanup.enter_context(threadpool_limits(1))
         self._cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
-        # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it
-        # hands each image's memory back to the system, and faults it in again for the next.
-        np.empty(_KEPT_BYTES, np.uint8)
+        keep_freed_memory()
         return self
 
     def __exit__(self, *exception: object) -> None:

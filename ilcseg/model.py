@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ilcseg.arrays import Array, Arrays
+from ilcseg.arrays import Array, Arrays, keep_freed_memory
 from ilcseg.config import Config, DenseConfig
 from ilcseg.errors import InputError
 from ilcseg.io.artifacts import (
@@ -35,6 +35,7 @@ class Model:
         self.white = white
         self.arrays = arrays
         self.predictor = _predictor(config, legend.names, arrays)
+        keep_freed_memory()
 
     def __reduce__(self) -> tuple[type["Model"], tuple[Any, ...]]:
         return Model, (self.config, self.legend, self.white, self.arrays)

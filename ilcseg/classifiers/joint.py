@@ -116,9 +116,10 @@ class JointHead:
 
 
 def _apply(layer: Array, inputs: Array) -> Array:
-    outputs: Array = inputs.reshape(-1, inputs.shape[2]) @ layer[:-1]
+    # Row by row, the products are too small for BLAS to start threads, which would only spin.
+    outputs: Array = inputs @ layer[:-1]
     _add_biases(outputs, layer[-1])
-    return outputs.reshape(*inputs.shape[:2], -1)
+    return outputs
 
 
 def _apply_backward(layer: Array, inputs: Array, by_outputs: Array) -> tuple[Array, Array]:

@@ -16,6 +16,12 @@ from ilcseg.io.images import read_image
 from ilcseg.reports.table import Table
 
 _REPEATS = 5
+_LOOP = """
+import pathlib, sys, ilcseg
+model = ilcseg.load(sys.argv[1])
+for path in sorted(pathlib.Path(sys.argv[2]).iterdir()):
+    model.segment(ilcseg.read_image(path))
+"""
 
 
 def batch(setup: Setup) -> Iterator[str]:
@@ -27,15 +33,16 @@ def batch(setup: Setup) -> Iterator[str]:
     ]
     model, out = setup.model(FAST), setup.scratch / "masks"
     model.segment(photos[0])
-    loop, usage = [], {1: [], 2: []}
-    for _ in range(3):
+    loop, script, usage = [], [], {1: [], 2: []}
+    for _ in range(_REPEATS):
         start = time.perf_counter()
         for path in files:
             model.segment(read_image(path))
         loop.append(time.perf_counter() - start)
+        arguments = setup.model_path(FAST), files[0].parent
+        script.append(measure_command(sys.executable, "-c", _LOOP, *arguments).seconds)
         for jobs, runs in usage.items():
-            command = ("segment", setup.model_path(FAST), files[0].parent, "-o", out)
-            runs.append(measure_command(*ILCSEG, *command, "--jobs", jobs))
+            runs.append(measure_command(*ILCSEG, "segment", *arguments, "-o", out, "--jobs", jobs))
             shutil.rmtree(out)
     one, two = (median(run.seconds for run in runs) for runs in usage.values())
     peaks = (max(run.megabytes for run in runs) for runs in usage.values())
@@ -43,10 +50,12 @@ def batch(setup: Setup) -> Iterator[str]:
         f"ilcseg segment on {len(files)} JPEGs of 640×480, with {FAST}",
         [
             Ratio("one job / two jobs", one, two, "s", 1.7, 1.9),
-            Ratio("one job / a Python loop", one, median(loop), "s", 1.25, 1.1, at_most=True),
+            Ratio("one job / a Python loop", one, median(script), "s", 1.25, 1.1, at_most=True),
+            Ratio("the same, once started", one, median(loop), "s", 1.25, 1.1, at_most=True),
         ],
-        "The command's time includes starting and writing masks; the loop only decodes and "
-        "segments. Peak memory: {:.0f} MB with one job, {:.0f} MB with two.".format(*peaks),
+        "The command's time includes starting and writing masks. The loop only decodes and "
+        "segments: first as a script, then without the time to start and load the model. "
+        "Peak memory: {:.0f} MB with one job, {:.0f} MB with two.".format(*peaks),
     )
 
 
