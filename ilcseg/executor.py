@@ -1,6 +1,7 @@
 """Maps work over local threads or a Dask cluster. Results always keep the order of their items."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -46,6 +47,11 @@ class Executor:
         )
         self._cluster = None if scheduler is None else _connect(scheduler)
         self._cleanup = ExitStack()
+
+    @property
+    def can_fork(self) -> bool:
+        """Whether `forks.map_forked` may stand in for `map`. Only Linux's libraries allow it."""
+        return sys.platform == "linux" and self.jobs > 1 and self._cluster is None
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(threadpool_limits(1))

@@ -10,7 +10,7 @@ LAYERS = [
     {"workflows"},
     {"stages"},
     {"training"},
-    {"executor", "cluster"},
+    {"executor", "cluster", "forks"},
     {"reports"},
     {"model"},
     {"predictors"},

@@ -110,7 +110,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Spares the last collections, which would walk all of numba's objects just to exit.
     atexit.register(gc.freeze)
     # Imports make many objects and little garbage, so collecting that often only slows the start.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the results.
         sys.stdout.reconfigure(errors="backslashreplace")

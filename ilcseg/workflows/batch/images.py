@@ -3,8 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from ilcseg.config.batch import PIXELS_IN_FLIGHT, BatchOptions
 from ilcseg.executor import Executor
@@ -17,6 +21,8 @@ from ilcseg.workflows.batch.ledger import Origin
 from ilcseg.workflows.batch.outcome import Failure, Outcome, one_input
 from ilcseg.workflows.batch.outputs import OutputFolder
 from ilcseg.workflows.batch.render import Order, Rendered, Renderer, order_for, stage
+
+_WORTH_FORKING = 50
 
 
 class ImageBatch:
@@ -37,16 +43,36 @@ class ImageBatch:
             self._folder.needs(names.AREAS, table)
 
         counted = executor.progress(sources, "segment", len(sources)) if sources[1:] else sources
-        for rendered in executor.map(_render_file, self._orders(counted), self._renderer):
-            source, order = self._in_flight.popleft()
-            try:
-                self._publish(order, rendered)
-            except Failure as failure:
-                self._outcome.fail(source.path, str(failure))
+        orders = self._orders(counted)
+        if executor.can_fork and len(sources) >= _WORTH_FORKING:
+            self._run_forked(orders, executor.jobs)
+        unfinished = [order for _, order in self._in_flight]
+        for rendered in executor.map(_render_file, chain(unfinished, orders), self._renderer):
+            self._finish(rendered)
 
         if self._options.areas:
             staged = stage(self._folder.staging, lambda path: self._write_table(path, sources))
             self._folder.publish(names.AREAS, table, staged)
+
+    def _run_forked(self, orders: Iterator[Order], jobs: int) -> None:
+        """Until the first large image. Threads suit those as well, and share a memory budget."""
+        from ilcseg.forks import map_forked
+
+        # Loads the compiled code once, for all.
+        self._renderer.model.segment(np.zeros((48, 64, 3), np.uint8))
+        task = partial(_render_if_small, self._renderer, _budget(self._renderer) / jobs)
+        with closing(map_forked(task, orders, jobs)) as results:
+            for rendered in results:
+                if rendered is None:
+                    return
+                self._finish(rendered)
+
+    def _finish(self, rendered: Rendered | Failure) -> None:
+        source, order = self._in_flight.popleft()
+        try:
+            self._publish(order, rendered)
+        except Failure as failure:
+            self._outcome.fail(source.path, str(failure))
 
     def _orders(self, sources: Iterable[Source]) -> Iterator[Order]:
         """Only what is left to do goes to the workers, so resuming is quick on a cluster too."""
@@ -86,16 +112,41 @@ class ImageBatch:
                     add([source.path, status, *(self._areas[source.stem] or ()), ""])
 
 
-def _render_file(renderer: Renderer, order: Order) -> Rendered | Failure:
+class _TooLarge(Exception):
+    pass
+
+
+def _budget(renderer: Renderer) -> float:
     # A predictor's own limit is what fits in its memory.
-    budget = min(PIXELS_IN_FLIGHT, renderer.model.predictor.max_pixels)
+    return min(PIXELS_IN_FLIGHT, renderer.model.predictor.max_pixels)
+
+
+def _render_file(renderer: Renderer, order: Order) -> Rendered | Failure:
+    budget = _budget(renderer)
     with ExitStack() as held:
-        try:
-            return _render(renderer, order, lambda size: held.enter_context(holding(size, budget)))
-        except Failure as failure:
-            return Failure(str(failure))  # Without the traceback, which holds on to the image.
-        except MemoryError:
-            return Failure("too large for the free memory; reduce it, or use fewer --jobs")
+        return _attempt(renderer, order, lambda size: held.enter_context(holding(size, budget)))
+
+
+def _render_if_small(renderer: Renderer, most: float, order: Order) -> Rendered | Failure | None:
+    def admit(size: int) -> None:
+        if size > most:
+            raise _TooLarge
+
+    try:
+        return _attempt(renderer, order, admit)
+    except _TooLarge:
+        return None
+
+
+def _attempt(
+    renderer: Renderer, order: Order, admit: Callable[[int], object]
+) -> Rendered | Failure:
+    try:
+        return _render(renderer, order, admit)
+    except Failure as failure:
+        return Failure(str(failure))  # Without the traceback, which holds on to the image.
+    except MemoryError:
+        return Failure("too large for the free memory; reduce it, or use fewer --jobs")
 
 
 def _render(renderer: Renderer, order: Order, admit: Callable[[int], object]) -> Rendered:

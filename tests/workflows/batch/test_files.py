@@ -2,6 +2,7 @@
 
 import os
 import struct
+import sys
 import zlib
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from PIL import Image
 
 import ilcseg
 from ilcseg.io import probabilities
-from ilcseg.workflows.batch import render
+from ilcseg.workflows.batch import images, render
 
 
 def test_odd_names_and_formats_are_mirrored(cli, files, any_model):
@@ -245,3 +246,20 @@ def test_a_config_stands_for_its_model(cli, files, tiny_project):
     assert cli("segment", "fast.yaml", "data/images", "-o", "out").code == 0
     assert "8 up to date" in cli("segment", "work/fast/model.h5", "data/images", "-o", "out").out
     assert cli("segment", "fast.yaml").out == "work/fast/segment.h5\n"
+
+
+def test_forked_workers_give_the_same_files_and_leave_large_images_to_threads(
+    cli, files, any_model, monkeypatch
+):
+    files.photos(*(f"in/{number:02}.jpg" for number in range(50)))
+    Path("in/07.jpg").write_bytes(b"")
+    Image.fromarray(files.picture(size=(96, 128))).save("in/40.jpg")
+    here, real = [], images._render_file
+    monkeypatch.setattr(images, "PIXELS_IN_FLIGHT", 96 * 128)
+    one = cli("segment", any_model, "in", "-o", "one", "--areas", "-j", 1)
+    monkeypatch.setattr(images, "_render_file", lambda *a: here.append(a[1].stem) or real(*a))
+    two = cli("segment", any_model, "in", "-o", "two", "--areas", "-j", 2)
+    assert (two.code, two.out) == (1, one.out)
+    assert files.contents("two") == files.contents("one")
+    assert sorted(here) == [f"{number:02}" for number in range(40 * (sys.platform == "linux"), 50)]
+    assert not list(Path("two/.ilcseg/staging").iterdir())

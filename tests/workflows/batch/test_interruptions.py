@@ -57,6 +57,16 @@ def test_a_stop_around_the_rename(cli, files, spawn, model_of, preset, number, b
     assert finished.items() <= files.times("out").items()
 
 
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_forked_workers_end_with_their_parent(cli, files, spawn, model, number):
+    files.photos(*(f"in/more/{number}.jpg" for number in range(50)))
+    strike = STRIKE.format(before=True, number=int(number))
+    process = spawn("segment", model, "in", "-o", "out", "-j", 2, before=strike)
+    # It returns only once every process that shares the pipes has ended.
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert "55 segmented, 3 up to date" in assert_resumes(cli, files, model)
+
+
 def test_a_kill_while_replacing_an_older_result(cli, files, spawn, model, model_of):
     """The old mask is still there and the new one is on record. It must pass for neither the new
     one nor an edited one."""

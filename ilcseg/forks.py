@@ -1,0 +1,88 @@
+"""Maps short tasks over copies of this process, where threads would queue for the GIL.
+
+A fork starts with all that its parent has loaded, so it costs milliseconds. Unlike a process pool's
+workers, these end when their parent is killed, and need no thread or semaphore.
+"""
+
+import multiprocessing
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, cast
+
+from ilcseg.arrays import Item, Result
+from ilcseg.errors import InputError
+
+# Items sent to a worker at a time, so that it never waits for its next.
+_BACKLOG = 3
+# Results for each worker that may wait for an earlier, slower item.
+_WAITING = 16
+
+
+def map_forked(
+    task: Callable[[Item], Result], items: Iterable[Item], jobs: int
+) -> Generator[Result, None, None]:
+    """Yield `task(item)` for each item, in order. Items must pickle to less than a pipe holds."""
+    # Each item has a slot, which is empty until its outcome arrives.
+    slots: deque[list[Any]] = deque()
+    backlogs: dict[Connection, deque[list[Any]]] = {}
+
+    def advance() -> Generator[Result, None, None]:
+        for pipe in cast(list[Connection], wait([p for p in backlogs if backlogs[p]])):
+            outcome = pipe.recv()
+            backlogs[pipe].popleft().extend(outcome)
+        while slots and slots[0]:
+            result, error = slots.popleft()
+            if error:
+                raise error
+            yield result
+
+    with ExitStack() as stack:
+        try:
+            for item in items:
+                if len(backlogs) < jobs:
+                    backlogs[_start(task, list(backlogs), stack)] = deque()
+                pipe = min(backlogs, key=lambda pipe: len(backlogs[pipe]))
+                slots.append([])
+                backlogs[pipe].append(slots[-1])
+                pipe.send(item)
+                while (
+                    sum(map(len, backlogs.values())) >= _BACKLOG * jobs
+                    or len(slots) >= _WAITING * jobs
+                ):
+                    yield from advance()
+            while slots:
+                yield from advance()
+        except (EOFError, ConnectionError):
+            raise InputError(
+                "a worker process was killed, perhaps for lack of memory; run again, with fewer "
+                "--jobs"
+            ) from None
+
+
+def _start(task: Callable[[Any], Any], others: list[Connection], stack: ExitStack) -> Connection:
+    ours, theirs = multiprocessing.Pipe()
+    stack.enter_context(ours)
+    with theirs:
+        context = multiprocessing.get_context("fork")
+        process = context.Process(target=_serve, args=(task, theirs, [ours, *others]))
+        process.start()
+    stack.callback(process.join)
+    stack.callback(process.kill)
+    return ours
+
+
+def _serve(task: Callable[[Any], Any], pipe: Connection, parents: list[Connection]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all, and the parent acts on it.
+    for inherited in parents:  # Left open, they would hide the parent's death.
+        inherited.close()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            item = pipe.recv()
+            try:
+                outcome: tuple[Any, Exception | None] = task(item), None
+            except Exception as error:
+                outcome = None, error
+            pipe.send(outcome)
