@@ -21,6 +21,8 @@ from ilcseg.simd import LANES, aligned_empty, load, prefetch, splat, store
 
 # Points whose sums and words' rows stay in the nearest cache together.
 _BLOCK = 128
+# A large grid is scored in bands that stay in the cache, unless they would overlap too much.
+_BAND_VALUES, _BAND_REACHES = 700_000, 16
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,17 @@ class Windows:
 
     def scores(self, words: Array, weights: Array) -> Array:
         """(rows, columns, outputs): equation 7 for the window around each point, less its bias."""
-        by_bin = self.word_weights(words, weights)
-        scores = np.zeros(by_bin.shape[1:], np.float32)
-        add_box_means(by_bin, self._boxes, False, scores[None])
+        _, rows, columns = words.shape
+        scores = np.empty((rows, columns, weights.shape[2]), np.float32)
+        reach = max(-self.bins[0].top, self.bins[-1].bottom)
+        most = max(_BAND_VALUES // (columns * weights[0].size), _BAND_REACHES * reach, 1)
+        for top in range(0, rows, most):
+            first = max(top - reach, 0)
+            band = np.ascontiguousarray(words[:, first : top + most + reach])
+            by_bin = self.word_weights(band, weights)
+            means = np.zeros((1, *by_bin.shape[1:]), np.float32)
+            add_box_means(by_bin, self._boxes, False, means)
+            scores[top : top + most] = means[0, top - first :][:most]
         return scores
 
     def spread(self, residuals: Array, out: Array) -> None:

@@ -9,7 +9,7 @@ training needs, is the same steps backwards.
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.jit import kernel
+from ilcseg.jit import kernel, lean_kernel
 from ilcseg.simd import LANES, load, store
 
 DECAY = 0.97
@@ -21,22 +21,25 @@ class EdgeFilter:
     def __init__(self, cells: Array) -> None:
         """`cells` is (rows, columns, 3) uint8, the colours on the grid."""
         links = _exponents(cells)
-        self._west, self._north = np.exp(links, out=links)
-        weights = self._down(self._across(np.ones((*cells.shape[:2], LANES), np.float32)))
-        self._shares = 1 / weights[..., 0]
+        self._west, self._north = np.exp(links, out=links).reshape(2, -1)
+        ones = np.ones((*cells.shape[:2], LANES), np.float32)
+        _sweep(ones, self._west, True)
+        _sweep(ones, self._north, False)
+        self._shares = 1 / ones[..., 0]
 
     def smooth(self, values: Array) -> Array:
-        """(rows, columns, channels), with a multiple of LANES channels."""
-        return _scaled(self._down(self._across(values)), self._shares)
+        """In place, on (rows, columns, channels) with a multiple of LANES channels."""
+        _sweep(values, self._west, True)
+        _sweep(values, self._north, False)
+        _scale(values, self._shares)
+        return values
 
     def transpose(self, values: Array) -> Array:
-        return self._across(self._down(_scaled(values.copy(), self._shares)))
-
-    def _across(self, values: Array) -> Array:
-        return _sweep(values, self._west, True, np.empty_like(values))
-
-    def _down(self, values: Array) -> Array:
-        return _sweep(values, self._north, False, np.empty_like(values))
+        """In place too."""
+        _scale(values, self._shares)
+        _sweep(values, self._north, False)
+        _sweep(values, self._west, True)
+        return values
 
 
 @kernel
@@ -58,40 +61,35 @@ def _exponents(cells: Array) -> Array:
     return out
 
 
-@kernel
-def _sweep(values: Array, links: Array, across: bool, out: Array) -> Array:
-    """Sum along rows, or along columns. Several lines go abreast, as each step awaits the last."""
+@lean_kernel
+def _sweep(values: Array, links: Array, across: bool) -> None:
+    """Sum along rows, or along columns. Several lines go abreast, as each step awaits the last.
+
+    The way out leaves in each cell the sum over those up to it. On the way back, a cell adds the
+    whole sum of the one beyond it, less what that one had from this side.
+    """
     rows, columns, channels = values.shape
     lines, length, abreast = (rows, columns, _ABREAST) if across else (columns, rows, columns)
     to_side, ahead = (columns, 1) if across else (1, columns)
-    flat, carried = links.reshape(-1), np.empty(abreast * channels, np.float32)
     for first in range(0, lines, abreast):
-        count = min(abreast, lines - first)
-        carried[:] = 0
-        for along in range(length):
+        for turn in range(1, 2 * length - 1):
+            along = turn if turn < length else 2 * length - 1 - turn
             for lane in range(0, channels, LANES):
-                for line in range(count):
-                    cell = (first + line) * to_side + along * ahead
-                    at, own = cell * channels + lane, line * channels + lane
-                    so_far = load(carried, own) * flat[np.uint64(cell)] + load(values, at)
-                    store(carried, own, so_far)
-                    store(out, at, so_far)
-        carried[:] = 0
-        for along in range(length - 1, -1, -1):
-            for lane in range(0, channels, LANES):
-                for line in range(count):
-                    cell = (first + line) * to_side + along * ahead
-                    at, own = cell * channels + lane, line * channels + lane
-                    beyond = load(carried, own)
-                    store(out, at, load(out, at) + beyond)
-                    store(carried, own, (beyond + load(values, at)) * flat[np.uint64(cell)])
-    return out
+                for line in range(first, min(first + abreast, lines)):
+                    cell = line * to_side + along * ahead
+                    at, before = cell * channels + lane, (cell - ahead) * channels + lane
+                    near, far, link = load(values, before), load(values, at), links[np.uint64(cell)]
+                    if turn < length:
+                        store(values, at, far + near * link)
+                    else:
+                        store(values, before, near + (far - near * link) * link)
 
 
-@kernel
-def _scaled(values: Array, shares: Array) -> Array:
-    channels = values.shape[2]
-    for cell, share in enumerate(shares.reshape(-1)):
-        for at in range(cell * channels, (cell + 1) * channels, LANES):
-            store(values, at, load(values, at) * share)
-    return values
+@lean_kernel
+def _scale(values: Array, shares: Array) -> None:
+    rows, columns, channels = values.shape
+    for y in range(rows):
+        for lane in range(0, channels, LANES):
+            for x in range(columns):
+                at = (y * columns + x) * channels + lane
+                store(values, at, load(values, at) * shares[y, x])

@@ -42,7 +42,11 @@ def test_bins_cover_the_window_symmetrically():
 
 @pytest.mark.parametrize(("shape", "radius", "bins"), CASES)
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
-def test_scores_equal_histograms_times_weights(shape, radius, bins, dtype):
+@pytest.mark.parametrize("in_bands", [False, True])
+def test_scores_equal_histograms_times_weights(shape, radius, bins, dtype, in_bands, monkeypatch):
+    if in_bands:
+        monkeypatch.setattr("ilcseg.classifiers.integral._BAND_VALUES", 0)
+        monkeypatch.setattr("ilcseg.classifiers.integral._BAND_REACHES", 1)
     rng = np.random.default_rng(radius)
     windows, words = Windows(STARTS, window_bins(radius, bins)), random_words(rng, shape)
     weights = (100 * rng.normal(size=(20, len(windows.bins), 16))).astype(dtype)

@@ -79,8 +79,12 @@ def test_the_edge_filter_equals_its_matrix_and_has_its_transpose():
     matrix /= matrix.sum(axis=1, keepdims=True)
     values, edges = rng.random((9, 11, 16), np.float32), EdgeFilter(cells)
     flat = values.reshape(99, 16)
-    np.testing.assert_allclose(edges.smooth(values).reshape(99, 16), matrix @ flat, rtol=1e-4)
-    np.testing.assert_allclose(edges.transpose(values).reshape(99, 16), matrix.T @ flat, rtol=1e-4)
+    np.testing.assert_allclose(
+        edges.smooth(values.copy()).reshape(99, 16), matrix @ flat, rtol=1e-4
+    )
+    np.testing.assert_allclose(
+        edges.transpose(values.copy()).reshape(99, 16), matrix.T @ flat, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("blend", [True, False])
