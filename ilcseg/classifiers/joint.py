@@ -29,6 +29,7 @@ _CONTEXT_SIZE = 2
 #: At native scale there is no "whole image": context ends after this many coarse cells.
 NATIVE_REACH = 10
 _EVERYTHING = 10_000
+_BAND = 64
 
 
 class JointHead:
@@ -75,7 +76,8 @@ class JointHead:
         self._enlarge(scores, middle, 0)
         finest = _rectify(scores[0])
         out = edges.smooth(_apply(layers["smoothed"], finest))
-        out += _apply(layers["direct"], finest)
+        for top in range(0, len(out), _BAND):  # A large image's temporary would leave the cache.
+            out[top : top + _BAND] += _apply(layers["direct"], finest[top : top + _BAND])
 
         def backward(by_out: Array) -> tuple[list[Array], Arrays]:
             slopes: Arrays = {}

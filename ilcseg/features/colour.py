@@ -4,8 +4,10 @@ Colours are brightness, red − green and green − blue. The last two are divid
 so that shade changes them little.
 """
 
+import numpy as np
+
 from ilcseg.arrays import Array
-from ilcseg.features.planes import BORDER, empty_stack, index, mean_around, repeat_ends
+from ilcseg.features.planes import BORDER, index, mean_around, repeat_ends, stack_shape
 from ilcseg.jit import kernel
 from ilcseg.simd import WIDE, load_wide, store, store_some
 
@@ -20,7 +22,7 @@ def describe_colour(cells: Array, top: int, out: Array) -> None:
     _, rows, columns = out.shape
     points, first = rows * columns, max(top - _REACH, 0)
     own = _moments(cells[first : top + rows + _REACH])
-    near = empty_stack(len(own), 3, columns)
+    near = np.empty(stack_shape(len(own), 3, columns), np.float32)
     for y in range(len(own)):
         for plane in range(3):
             for x in range(0, columns, WIDE):
@@ -57,7 +59,7 @@ def describe_colour(cells: Array, top: int, out: Array) -> None:
 def _moments(cells: Array) -> Array:
     """The three colour planes, and their squares."""
     rows, columns, _ = cells.shape
-    stack = empty_stack(rows, 6, columns)
+    stack = np.empty(stack_shape(rows, 6, columns), np.float32)
     length = stack.shape[2]
     for y in range(rows):
         for x in range(columns):

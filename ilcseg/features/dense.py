@@ -23,7 +23,7 @@ _DIMENSIONS = {kind: channels * bins**2 for kind, (channels, bins) in LAYOUTS.it
 }
 # A band of descriptors stays in the cache until it is quantized. A thinner one would spend its time
 # on the pixels that it shares with its neighbours.
-_BAND_VALUES, _BAND_ROWS = 1_000_000, 24
+_BAND_VALUES, _BAND_ROWS = 1_000_000, 16
 
 #: Fills one descriptor's part of a band, given the band's first row.
 _Filler = Callable[[int, Array], object]

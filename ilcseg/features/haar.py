@@ -49,10 +49,18 @@ class HaarImage:
     """A grey image, ready for wavelets that reach up to `margin` pixels."""
 
     def __init__(self, grey: Array, margin: int) -> None:
-        self.shape, self.margin = grey.shape, margin
-        sides = margin, margin, margin, margin + WIDE
-        bordered = cv2.copyMakeBorder(grey, *sides, cv2.BORDER_REPLICATE)
-        self.integral = cv2.integral(bordered, sdepth=cv2.CV_32S)
+        self._grey, self._margin = grey, margin
+        self._latest: dict[tuple[int, int], Array] = {}
+
+    def _integral(self, top: int, bottom: int) -> Array:
+        """Of some rows and their margin. Descriptors and sizes often want the same in turn."""
+        if (top, bottom) not in self._latest:
+            margin = self._margin
+            first, last = max(top - margin, 0), min(bottom + margin, len(self._grey))
+            sides = first - (top - margin), bottom + margin - last, margin, margin + WIDE
+            bordered = cv2.copyMakeBorder(self._grey[first:last], *sides, cv2.BORDER_REPLICATE)
+            self._latest = {(top, bottom): cv2.integral(bordered, sdepth=cv2.CV_32S)}
+        return self._latest[top, bottom]
 
     def describe(self, kind: str, size: int, step: int, reach: int, top: int, out: Array) -> Array:
         """Fill `out` (bins × bins × channels, rows, columns), the grid's rows from `top`, with
@@ -60,13 +68,14 @@ class HaarImage:
 
         Returns the norms (rows, columns), as grey levels for each pixel of a whole descriptor.
         """
-        (channels, bins), (height, width) = LAYOUTS[kind], self.shape
+        (channels, bins), (height, width) = LAYOUTS[kind], self._grey.shape
         ys, rows = row_edges(height, size, step, bins, range(top, top + out.shape[1]))
         xs, columns = column_edges(width, size, step, bins)
         half_area = 2 * reach * reach
         largest_sum = math.sqrt(2) * 255 * half_area * (size // bins + 1) ** 2
         scale = 2.0 ** math.floor(math.log2(2**31 / largest_sum))
-        corners = _integrate(self.integral, width, self.margin, reach, scale, channels, ys, xs)
+        integral = self._integral(int(ys[0]), int(ys[-1]))
+        corners = _integrate(integral, width, self._margin, reach, scale, channels, ys, xs)
         return _normalised_bin_sums(corners, rows, columns, 1 / (scale * half_area * size**2), out)
 
 
@@ -86,7 +95,8 @@ def _integrate(
     corners = np.empty((len(ys), channels, len(xs) + WIDE), np.int32)
     sums, so_far = np.zeros((channels, length), np.int32), np.zeros(WIDE + length, np.int32)
     for edge in range(len(ys)):
-        _add_rows(integral, ys[max(edge - 1, 0)], ys[edge], margin, reach, scale, sums)
+        top, bottom = ys[max(edge - 1, 0)] - ys[0], ys[edge] - ys[0]
+        _add_rows(integral, int(top), int(bottom), margin, reach, scale, sums)
         for channel in range(channels):
             before = whole(splat_wide(0))
             for x in range(0, width, WIDE):

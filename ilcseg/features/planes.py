@@ -17,8 +17,8 @@ SLACK = WIDE + BORDER
 
 
 @kernel
-def empty_stack(rows: int, planes: int, columns: int) -> Array:
-    return np.empty((rows, planes, BORDER + columns + SLACK), np.float32)
+def stack_shape(rows: int, planes: int, columns: int) -> tuple[int, int, int]:
+    return rows, planes, BORDER + columns + SLACK
 
 
 @kernel
@@ -59,7 +59,7 @@ def halve(stack: Array) -> Array:
     """The means of 2 × 2 cells."""
     rows, planes, length = stack.shape
     columns = (length - BORDER - SLACK + 1) // 2
-    out = empty_stack((rows + 1) // 2, planes, columns)
+    out = np.empty(stack_shape((rows + 1) // 2, planes, columns), np.float32)
     for y in range(len(out)):
         below = min(2 * y + 1, rows - 1)
         for plane in range(planes):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.features.grid import grid_shape
-from ilcseg.features.planes import BORDER, empty_stack, index, mean_around, repeat_ends
+from ilcseg.features.planes import BORDER, index, mean_around, repeat_ends, stack_shape
 from ilcseg.jit import kernel
 from ilcseg.simd import WIDE, load_wide, root, splat_wide, store, store_some
 
@@ -27,8 +27,11 @@ _SUMMED, _PLANES = _XY + 1, _EDGE + 1
 def measure_detail(grey: Array, step: int) -> Array:
     """A stack of planes, which `planes.halve` takes to the next size."""
     bordered = cv2.copyMakeBorder(grey, 1, 1, 1, WIDE, cv2.BORDER_REPLICATE)
-    height, width = grey.shape
-    return _measure(bordered, height, width, step, *grid_shape(grey.shape, step))
+    rows, columns = grid_shape(grey.shape, step)
+    # Not in the kernel: numpy asks for huge pages, which a large image faults in sooner.
+    detail = np.empty(stack_shape(rows, _PLANES, columns), np.float32)
+    _measure(bordered, len(grey), grey.shape[1], step, columns, detail)
+    return detail
 
 
 @kernel
@@ -73,12 +76,13 @@ def _ratios(means: Array, first: int) -> Any:
 
 
 @kernel
-def _measure(bordered: Array, height: int, width: int, step: int, rows: int, columns: int) -> Array:
-    detail = empty_stack(rows, _PLANES, columns)
+def _measure(
+    bordered: Array, height: int, width: int, step: int, columns: int, detail: Array
+) -> None:
     sums = np.zeros((_SUMMED, width + step + WIDE), np.float32)
     pooled = np.empty(width + WIDE, np.float32)
     last_share = np.float32(step / (width - (columns - 1) * step))
-    for row in range(rows):
+    for row in range(len(detail)):
         top, bottom = row * step, min(row * step + step, height)
         _sum_down(bordered, top, bottom, width, sums)
         share = np.float32(1 / (step * (bottom - top)))
@@ -99,7 +103,6 @@ def _measure(bordered: Array, height: int, width: int, step: int, rows: int, col
             store(detail, at + _COHERENCE * length, coherence)
             store(detail, at + _EDGE * length, coherence * root(xx + yy))
     repeat_ends(detail)
-    return detail
 
 
 @kernel

@@ -9,7 +9,7 @@ from ilcseg.features.dense import describe, dimensions
 from ilcseg.features.grid import at_points, cell_means, grid_shape
 from ilcseg.features.haar import HaarImage
 from ilcseg.features.picture import Picture, Place
-from ilcseg.features.planes import BORDER, SLACK, empty_stack, halve, repeat_ends
+from ilcseg.features.planes import BORDER, SLACK, halve, repeat_ends, stack_shape
 from ilcseg.features.scaling import resize
 
 
@@ -41,7 +41,8 @@ def pooled(plane, step):
 
 @pytest.mark.parametrize("shape", [(9, 2, 12), (1, 1, 1), (2, 3, 37)])
 def test_halving_a_stack(shape):
-    planes, stack = np.random.default_rng(1).random(shape, np.float32), empty_stack(*shape)
+    planes = np.random.default_rng(1).random(shape, np.float32)
+    stack = np.empty(stack_shape(*shape), np.float32)
     stack[..., BORDER:-SLACK] = planes
     repeat_ends(stack)
     halves = np.stack([pooled(plane, 2) for plane in planes.transpose(1, 0, 2)], axis=1)
