@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from statistics import median
 
 import cv2
 
@@ -104,17 +105,24 @@ def _two_thread_milliseconds(model: Model, images: list[Array]) -> float:
 
 
 def scale(setup: Setup) -> Iterator[str]:
-    large, small, ratios = setup.images(TWELVE_MEGAPIXELS)[:3], setup.images(), []
+    large, small, ratios = setup.images(TWELVE_MEGAPIXELS), setup.images(), []
     for name, model in _dense_models(setup):
         config = with_values(model.config, {"features.working_size": None})
-        native = {name: Model(config, model.legend, model.white, model.arrays).segment}
-        first, second = (
-            1e6 * side_by_side(native, images)[name] / images[0][..., 0].size
-            for images in (large, small)
-        )
+        native = Model(config, model.legend, model.white, model.arrays)
+        _nanoseconds(native, small[:1])  # Loads the compiled code.
+        # In turns, so that a busy spell slows both alike.
+        turns = [(_nanoseconds(native, [rgb]), _nanoseconds(native, small)) for rgb in large * 3]
+        first, second = map(median, zip(*turns, strict=True))
         label = f"{name}: 12 megapixels / {_named(VGA)}"
         ratios.append(Ratio(label, first, second, "ns", 1.3, 1, at_most=True))
     yield ratio_table("Time for each pixel, at native scale", ratios)
+
+
+def _nanoseconds(model: Model, images: list[Array]) -> float:
+    """For each pixel."""
+    start = time.perf_counter()
+    pixels = sum(model.segment(rgb).labels.size for rgb in images)
+    return 1e9 * (time.perf_counter() - start) / pixels
 
 
 def steps(setup: Setup) -> Iterator[str]:
