@@ -143,7 +143,8 @@ def test_bands_join_without_a_seam(name, rows, monkeypatch):
     monkeypatch.setattr(dense, "_BAND_ROWS", rows)
     assert len(list(next(describe(Picture(rgb), features)))) > 10
     for found, single in zip(whole(rgb, features), expected, strict=True):
-        np.testing.assert_array_equal(found, single)
+        # A loop's vectorised part and its remainder may add in different orders.
+        np.testing.assert_allclose(found, single, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(20))
