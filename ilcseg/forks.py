@@ -63,12 +63,17 @@ def map_forked(
 
 
 def _start(task: Callable[[Any], Any], others: list[Connection], stack: ExitStack) -> Connection:
-    ours, theirs = multiprocessing.Pipe()
-    stack.enter_context(ours)
-    with theirs:
-        context = multiprocessing.get_context("fork")
-        process = context.Process(target=_serve, args=(task, theirs, [ours, *others]))
-        process.start()
+    try:
+        ours, theirs = multiprocessing.Pipe()
+        stack.enter_context(ours)
+        with theirs:
+            context = multiprocessing.get_context("fork")
+            process = context.Process(target=_serve, args=(task, theirs, [ours, *others]))
+            process.start()
+    except OSError as error:
+        raise InputError(
+            f"cannot start a worker process: {error.strerror}; run again, with fewer --jobs"
+        ) from None
     stack.callback(process.join)
     stack.callback(process.kill)
     return ours

@@ -1,3 +1,4 @@
+import errno
 import multiprocessing
 import os
 import signal
@@ -42,4 +43,18 @@ def test_an_error_waits_for_its_turn():
 def test_a_killed_worker_is_one_line():
     with pytest.raises(InputError, match="worker process was killed"):
         list(map_forked(lambda n: n == 5 and signal.raise_signal(signal.SIGKILL), range(99), 2))
+    assert not multiprocessing.active_children()
+
+
+def test_a_refused_fork_is_one_line(monkeypatch):
+    allowed = [os.fork]
+
+    def fork():
+        if not allowed:
+            raise OSError(errno.ENOMEM, "Cannot allocate memory")
+        return allowed.pop()()
+
+    monkeypatch.setattr(os, "fork", fork)
+    with pytest.raises(InputError, match="cannot start a worker process: Cannot allocate memory"):
+        list(map_forked(abs, range(9), 2))
     assert not multiprocessing.active_children()
