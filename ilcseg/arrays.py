@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -34,11 +33,3 @@ def group(arrays: Arrays, name: str) -> Arrays:
 def under(name: str, arrays: Arrays) -> Arrays:
     """The reverse of `group`."""
     return {f"{name}/{key}": value for key, value in arrays.items()}
-
-
-def keep_freed_memory() -> None:
-    """Once it has freed a block of this size, glibc keeps smaller ones for reuse.
-
-    Otherwise it hands each image's memory back to the system, and faults it in again for the next.
-    """
-    np.empty(31 * 2**20, np.uint8)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import cv2
 from threadpoolctl import threadpool_limits
 
-from ilcseg.arrays import Item, Result, keep_freed_memory
+from ilcseg.arrays import Item, Result
 from ilcseg.errors import InputError
+from ilcseg.heap import keep_freed_memory
 
 if TYPE_CHECKING:
     from ilcseg.cluster import Cluster

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ilcseg.arrays import Array, Arrays, keep_freed_memory
+from ilcseg.arrays import Array, Arrays
 from ilcseg.config import Config, DenseConfig
 from ilcseg.errors import InputError
+from ilcseg.heap import keep_freed_memory
 from ilcseg.io.artifacts import (
     Artifact,
     UnreadableArtifact,

@@ -18,7 +18,7 @@ LAYERS = [
     {"features", "codebooks", "classifiers", "regions"},
     {"io"},
     {"config"},
-    {"arrays", "errors", "jit", "paths", "simd"},
+    {"arrays", "errors", "heap", "jit", "paths", "simd"},
 ]
 DEPTHS = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 STAGES = {"extract", "codebook", "train", "cascade", "segment", "evaluate"}

@@ -3,6 +3,7 @@
 import logging
 import mimetypes
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -109,7 +110,7 @@ def segment(
 
     from ilcseg.config.batch import BatchOptions
     from ilcseg.executor import Executor
-    from ilcseg.workflows.batch.models import load_with
+    from ilcseg.workflows.batch.models import load_with, model_of
     from ilcseg.workflows.batch.run import segment_files
 
     with ExitStack() as stack:
@@ -120,15 +121,8 @@ def segment(
             opening = open_workspace(source, data, workdir, overrides, jobs, scheduler)
             workspace = stack.enter_context(opening)
             executor = workspace.executor
-            later = [text for text in overrides or () if text.strip().startswith("regions.")]
-            if later and not workspace.is_current("model"):
-                # The model was not trained with these values, and need not be.
-                earlier = [text for text in overrides or () if text not in later]
-                workspace = stack.enter_context(open_workspace(source, data, workdir, earlier))
-                workspace.read("model")
-                model = load_with(workspace.path("model"), later)
-            else:
-                model = workspace.model()
+            reopen = partial(open_workspace, source, data, workdir)
+            model = model_of(workspace, overrides or (), reopen)
         outcome = segment_files(model, inputs, out, BatchOptions(**given), executor)
     _report(outcome)
 

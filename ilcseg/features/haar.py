@@ -56,9 +56,9 @@ class HaarImage:
         """Of some rows and their margin. Descriptors and sizes often want the same in turn."""
         if (top, bottom) not in self._latest:
             margin = self._margin
-            first, last = max(top - margin, 0), min(bottom + margin, len(self._grey))
-            sides = first - (top - margin), bottom + margin - last, margin, margin + WIDE
-            bordered = cv2.copyMakeBorder(self._grey[first:last], *sides, cv2.BORDER_REPLICATE)
+            first, end = max(top - margin, 0), min(bottom + margin, len(self._grey))
+            sides = first - (top - margin), bottom + margin - end, margin, margin + WIDE
+            bordered = cv2.copyMakeBorder(self._grey[first:end], *sides, cv2.BORDER_REPLICATE)
             self._latest = {(top, bottom): cv2.integral(bordered, sdepth=cv2.CV_32S)}
         return self._latest[top, bottom]
 

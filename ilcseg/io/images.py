@@ -146,9 +146,11 @@ def opened(path: Path, max_pixels: float = MAX_PIXELS) -> Iterator[Image.Image]:
             finally:
                 image.close()
     except UnidentifiedImageError:
+        # numpy's default integers and floats make TIFFs that Pillow does not know.
+        depth = ", with 8 or 16 bits, not 64" if path.suffix.lower() in (".tif", ".tiff") else ""
         raise InputError(
-            f"{path}: damaged, or not a grey or colour JPEG, PNG, BMP, TIFF or WebP; save it "
-            "again, with 8 or 16 bits (not 64, as numpy has by default)"
+            f"{path}: damaged, or not a grey or colour JPEG, PNG, BMP, TIFF or WebP; "
+            f"save it again{depth}"
         ) from None
     except _DECODER_ERRORS as error:
         if reason := getattr(error, "strerror", None):

@@ -58,8 +58,10 @@ class ImageBatch:
         """Until the first large image. Threads suit those as well, and share a memory budget."""
         from ilcseg.forks import map_forked
 
-        # Loads the compiled code once, for all.
-        self._renderer.model.segment(np.zeros((48, 64, 3), np.uint8))
+        # Loads the compiled code once, for all. At this width, that includes reducing an image.
+        model = self._renderer.model
+        width = (model.config.features.working_size or 64) + 1
+        model.segment(np.zeros((48, width, 3), np.uint8))
         task = partial(_render_if_small, self._renderer, _budget(self._renderer) / jobs)
         with closing(map_forked(task, orders, jobs)) as results:
             for rendered in results:

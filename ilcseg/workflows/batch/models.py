@@ -1,11 +1,16 @@
-"""Opens a model file for a batch."""
+"""Opens the model for a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ilcseg.config import with_values
 from ilcseg.errors import InputError
 from ilcseg.model import Model, load
+
+if TYPE_CHECKING:
+    from ilcseg.stages.workspace import Workspace
 
 
 def load_with(path: Path, overrides: Sequence[str]) -> Model:
@@ -23,3 +28,17 @@ def load_with(path: Path, overrides: Sequence[str]) -> Model:
                 f"--set {key}: only `regions` can change in a trained model; train it again"
             )
     return Model(with_values(model.config, changes), model.legend, model.white, model.arrays)
+
+
+def model_of(
+    workspace: "Workspace",
+    overrides: Sequence[str],
+    reopen: Callable[[list[str]], AbstractContextManager["Workspace"]],
+) -> Model:
+    """A config's model. It need not have been trained with the `regions` that `overrides` give."""
+    later = [text for text in overrides if text.strip().startswith("regions.")]
+    if not later or workspace.is_current("model"):
+        return workspace.model()
+    with reopen([text for text in overrides if text not in later]) as trained:
+        trained.read("model")
+        return load_with(trained.path("model"), later)
