@@ -81,41 +81,38 @@ def _sample(
 ) -> Arrays:
     """Draw from each image's first views, whose labels on the grids are `sampled`."""
     picks: list[list[_Picks]] = []
-    labels: list[list[Array]] = [[] for _ in chances]
+    labels, sizes = [], []
     for image, (own, labelled) in enumerate(zip(views, sampled, strict=True)):
         rng = np.random.default_rng([job.config.seed, image, 1])
         picks.append([(view, []) for view in own[: len(labelled)]])
         for (_, points), grids in zip(picks[-1], labelled, strict=True):
             for size, grid in enumerate(grids):
                 points.append(np.flatnonzero(rng.random(grid.size) < chances[size][grid.ravel()]))
-                labels[size].append(grid.take(points[-1]).astype(np.uint8))
-    # Each size lies in one piece, which a tree of its own reads with fewer cache misses.
-    # Holding all the parts first would double the memory, and fragment the heap.
-    counts = [sum(map(len, size)) for size in labels]
-    descriptors = np.empty((dimensions(job.config.features), sum(counts)), np.float32)
-    ends = np.cumsum(counts) - counts
-    for parts in job.executor.map(_describe, picks, (job.config, job.dataset), "describing"):
-        for size, part in parts:
-            descriptors[:, ends[size] : ends[size] + part.shape[1]] = part
-            ends[size] += part.shape[1]
+                labels.append(grid.take(points[-1]).astype(np.uint8))
+                sizes.append(np.full(len(points[-1]), size, np.uint8))
+    # Filled as the parts come: holding them all would double the memory, and fragment the heap.
+    descriptors = np.empty((dimensions(job.config.features), sum(map(len, labels))), np.float32)
+    room = descriptors
+    for part in job.executor.map(_describe, picks, (job.config, job.dataset), "describing"):
+        room[:, : part.shape[1]], room = part, room[:, part.shape[1] :]
     return {
         "descriptors": descriptors,
-        "labels": np.concatenate(list(chain.from_iterable(labels))),
-        "sizes": np.arange(len(counts), dtype=np.uint8).repeat(counts),
+        "labels": np.concatenate(labels),
+        "sizes": np.concatenate(sizes),
     }
 
 
-def _describe(shared: tuple[DenseConfig, Dataset], picks: list[_Picks]) -> list[tuple[int, Array]]:
-    """For the views of one image: parts of the sample (dimensions, points), each with its size."""
+def _describe(shared: tuple[DenseConfig, Dataset], picks: list[_Picks]) -> Array:
+    """(dimensions, points), for the views of one image."""
     config, dataset = shared
     rgb = working_image(dataset, picks[0][0].image, config.features)
     parts = []
     for view, points in picks:
-        for size, bands in enumerate(describe(view.of_image(rgb), config.features)):
-            chosen = points[size]
+        by_size = describe(view.of_image(rgb), config.features)
+        for chosen, bands in zip(points, by_size, strict=True):
             for band in bands:
                 flat = band.reshape(len(band), -1)
                 inside = np.searchsorted(chosen, flat.shape[1])
-                parts.append((size, flat.take(chosen[:inside], axis=1)))
+                parts.append(flat.take(chosen[:inside], axis=1))
                 chosen = chosen[inside:] - flat.shape[1]
-    return parts
+    return np.concatenate(parts, axis=1)
