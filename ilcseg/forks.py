@@ -9,23 +9,26 @@ import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, suppress
+from itertools import islice
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
 from ilcseg.arrays import Item, Result
 from ilcseg.errors import InputError
 
-# Items sent to a worker at a time, so that it never waits for its next.
-_BACKLOG = 3
-# Results for each worker that may wait for an earlier, slower item.
-_WAITING = 16
+# Items in a message. Each answer wakes the parent, which takes a core from a worker.
+_CHUNK = 6
+# Chunks that a worker has at a time, so that it never waits for its next.
+_BACKLOG = 2
+# Answers of each worker that may wait for an earlier, slower one.
+_WAITING = 4
 
 
 def map_forked(
     task: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Generator[Result, None, None]:
     """Yield `task(item)` for each item, in order. Items must pickle to less than a pipe holds."""
-    # Each item has a slot, which is empty until its outcome arrives.
+    # Each chunk has a slot, which is empty until its outcome arrives.
     slots: deque[list[Any]] = deque()
     backlogs: dict[Connection, deque[list[Any]]] = {}
 
@@ -34,20 +37,21 @@ def map_forked(
             outcome = pipe.recv()
             backlogs[pipe].popleft().extend(outcome)
         while slots and slots[0]:
-            result, error = slots.popleft()
+            results, error = slots.popleft()
+            yield from results
             if error:
                 raise error
-            yield result
 
     with ExitStack() as stack:
         try:
-            for item in items:
+            remaining = iter(items)
+            while chunk := list(islice(remaining, _CHUNK)):
                 if len(backlogs) < jobs:
                     backlogs[_start(task, list(backlogs), stack)] = deque()
                 pipe = min(backlogs, key=lambda pipe: len(backlogs[pipe]))
                 slots.append([])
                 backlogs[pipe].append(slots[-1])
-                pipe.send(item)
+                pipe.send(chunk)
                 while (
                     sum(map(len, backlogs.values())) >= _BACKLOG * jobs
                     or len(slots) >= _WAITING * jobs
@@ -85,9 +89,10 @@ def _serve(task: Callable[[Any], Any], pipe: Connection, parents: list[Connectio
         inherited.close()
     with suppress(EOFError, ConnectionError):
         while True:
-            item = pipe.recv()
+            chunk, results, failure = pipe.recv(), [], None
             try:
-                outcome: tuple[Any, Exception | None] = task(item), None
+                for item in chunk:
+                    results.append(task(item))
             except Exception as error:
-                outcome = None, error
-            pipe.send(outcome)
+                failure = error
+            pipe.send((results, failure))

@@ -29,7 +29,7 @@ _CONTEXT_SIZE = 2
 #: At native scale there is no "whole image": context ends after this many coarse cells.
 NATIVE_REACH = 10
 _EVERYTHING = 10_000
-_BAND = 64
+_BAND_POINTS = 16_000
 
 
 class JointHead:
@@ -74,10 +74,16 @@ class JointHead:
         hidden = _rectify(_apply(layers["hidden"], means))
         scores[middle] += _apply(layers["context"], hidden)
         self._enlarge(scores, middle, 0)
-        finest = _rectify(scores[0])
-        out = edges.smooth(_apply(layers["smoothed"], finest))
-        for top in range(0, len(out), _BAND):  # A large image's temporary would leave the cache.
-            out[top : top + _BAND] += _apply(layers["direct"], finest[top : top + _BAND])
+        finest = scores[0]
+        out = np.empty((*finest.shape[:2], layers["direct"].shape[1]), np.float32)
+        # In bands, so that a large image stays in the cache from one step to the next.
+        most = max(1, _BAND_POINTS // out.shape[1])
+        bands = [slice(top, top + most) for top in range(0, len(out), most)]
+        for rows in bands:
+            _apply(layers["smoothed"], _rectify(finest[rows]), out[rows])
+        edges.smooth(out)
+        for rows in bands:
+            out[rows] += _apply(layers["direct"], finest[rows])
 
         def backward(by_out: Array) -> tuple[list[Array], Arrays]:
             slopes: Arrays = {}
@@ -117,9 +123,9 @@ class JointHead:
             interpolate(grids[size + 1], grids[size], self._ratios[size], 1.0, True)
 
 
-def _apply(layer: Array, inputs: Array) -> Array:
+def _apply(layer: Array, inputs: Array, out: Array | None = None) -> Array:
     # Row by row, the products are too small for BLAS to start threads, which would only spin.
-    outputs: Array = inputs @ layer[:-1]
+    outputs: Array = np.matmul(inputs, layer[:-1], out=out)
     _add_biases(outputs, layer[-1])
     return outputs
 
