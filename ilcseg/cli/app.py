@@ -70,7 +70,6 @@ app = typer.Typer(
     cls=_Commands,
     name="ilcseg",
     context_settings={"help_option_names": ["--help", "-h"]},
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -85,8 +84,9 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
@@ -95,6 +95,8 @@ def _root(
 
     Try `ilcseg demo`. For your own images: `init`, then `run`, then `segment`.
     """
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 class _Formatter(logging.Formatter):
@@ -121,7 +123,11 @@ def main(arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="ilcseg")
+        sys.exit(app(arguments, prog_name="ilcseg", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "ilcseg")
+        log.error("%s (see %s --help)", error.format_message().rstrip("."), command)
+        sys.exit(2)
     except InputError as error:
         log.error("%s", error)
         sys.exit(2)
