@@ -55,7 +55,7 @@ def batch(setup: Setup) -> Iterator[str]:
         ],
         "The command's time includes starting and writing masks. The loop only decodes and "
         "segments: first as a script, then without the time to start and load the model. "
-        "Peak memory: {:.0f} MB with one job, {:.0f} MB with two.".format(*peaks),
+        "The largest process takes {:.0f} MB with one job, and {:.0f} MB with two.".format(*peaks),
     )
 
 
