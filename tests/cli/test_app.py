@@ -94,10 +94,27 @@ def test_version(cli):
     assert cli("--version").out == f"ilcseg {version('ilcseg')}\n"
 
 
-@pytest.mark.parametrize("arguments", [["rnu"], ["run"], ["run", "scenes", "--jobs", "0"]])
-def test_wrong_usage_exits_with_2(cli, arguments):
-    outcome = cli(*arguments)
+def test_no_command_lists_the_commands(cli):
+    assert cli().out == cli("--help").out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named", "command"),
+    [
+        ("rnu", "rnu", "ilcseg"),
+        ("--bad", "--bad", "ilcseg"),
+        ("run", "CONFIG", "ilcseg run"),
+        ("run scenes --jobs 0", "--jobs", "ilcseg run"),
+        ("init a b --hodlout 0.1", "--holdout", "ilcseg init"),
+    ],
+)
+def test_wrong_usage_gets_one_line_and_exits_with_2(cli, arguments, named, command):
+    outcome = cli(*arguments.split())
     assert (outcome.code, outcome.out) == (2, "")
+    (line,) = outcome.err.splitlines()
+    assert line.startswith("error: ")
+    assert named in line
+    assert line.endswith(f"(see {command} --help)")
 
 
 @pytest.mark.parametrize(
@@ -132,3 +149,15 @@ def test_regions_change_without_training_whether_model_or_config_is_given(cli, t
     assert "stale" in cli("segment", "scenes.yaml", "data/images", "-o", "d", *change).err
     assert cli("run", "scenes.yaml", *change).code == 0
     assert masks("scenes.yaml", "e", *change)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("work/scenes/model.h5", "train it again"), ("scenes.yaml", "ilcseg ")]
+)
+def test_the_regions_trained_on_cannot_change_afterwards(cli, tiny_project, source, expected):
+    assert cli("run", "scenes.yaml").code == 0
+    change = "--set", "regions.train_on=labelled"
+    outcome = cli("segment", source, "data/images", "-o", "out", *change)
+    assert outcome.code == 2
+    assert expected in outcome.err
+    assert not Path("out").exists()

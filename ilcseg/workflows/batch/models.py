@@ -23,9 +23,10 @@ def load_with(path: Path, overrides: Sequence[str]) -> Model:
 
     changes = dict(map(parse_override, overrides))
     for key in changes:
-        if not key.startswith("regions."):
+        if not _follows_training(key):
             raise InputError(
-                f"--set {key}: only `regions` can change in a trained model; train it again"
+                f"--set {key}: a trained model can change only how it finds `regions`; "
+                "train it again"
             )
     return Model(with_values(model.config, changes), model.legend, model.white, model.arrays)
 
@@ -36,9 +37,13 @@ def model_of(
     reopen: Callable[[list[str]], AbstractContextManager["Workspace"]],
 ) -> Model:
     """A config's model. It need not have been trained with the `regions` that `overrides` give."""
-    later = [text for text in overrides if text.strip().startswith("regions.")]
+    later = [text for text in overrides if _follows_training(text.partition("=")[0].strip())]
     if not later or workspace.is_current("model"):
         return workspace.model()
     with reopen([text for text in overrides if text not in later]) as trained:
         trained.read("model")
         return load_with(trained.path("model"), later)
+
+
+def _follows_training(key: str) -> bool:
+    return key.startswith("regions.") and key != "regions.train_on"
