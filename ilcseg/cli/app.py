@@ -1,10 +1,7 @@
 """The command line's root: how it starts, logs and ends."""
 
-import atexit
-import gc
 import io
 import logging
-import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -107,12 +104,6 @@ class _Formatter(logging.Formatter):
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 if some inputs failed, and 2 for wrong usage or input."""
-    # Read when numpy, scipy and OpenCV load. It spares each of them starting a pool of threads.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Spares the last collections, which would walk all of numba's objects just to exit.
-    atexit.register(gc.freeze)
-    # Imports make many objects and little garbage, so collecting that often only slows the start.
-    gc.set_threshold(300_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the results.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -90,6 +90,18 @@ def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("arguments", "status", "stream", "text"),
+    [(["--version"], 0, "stdout", "ilcseg "), (["info", "none.h5"], 2, "stderr", "none.h5")],
+)
+def test_the_process_ends_with_its_status_and_all_its_output(arguments, status, stream, text):
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    command = [sys.executable, "-m", "ilcseg", *arguments]
+    ended = subprocess.run(command, env=buffered, capture_output=True, text=True)
+    assert ended.returncode == status
+    assert text in getattr(ended, stream)
+
+
 def test_version(cli):
     assert cli("--version").out == f"ilcseg {version('ilcseg')}\n"
 
