@@ -92,9 +92,10 @@ def test_levels_lose_few_positives_on_images_that_they_did_not_see(tiny_original
 
     def watched(self, thresholds):
         before, _ = cascading.count_targets(self._targets)
-        reject(self, thresholds)
+        negatives = reject(self, thresholds)
         after, _ = cascading.count_targets(self._targets)
         losses.append((1 - after[before > 0] / before[before > 0]).max())
+        return negatives
 
     monkeypatch.setattr(cascading._HeldOut, "reject", watched)
     with Executor(1) as executor:

@@ -6,6 +6,8 @@ fit. Those scores set the threshold and choose the windows that the next level l
 level itself is the mean of the two fits; the first is the linear classifier as it was trained.
 """
 
+from functools import partial
+
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
@@ -31,11 +33,9 @@ def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Ar
     for level in range(settings.max_levels):
         label = f"level {level + 1}"
         fits = [problem.fit(targets, np.flatnonzero(half_of == h), rng, label) for h in (0, 1)]
-        held_out = _HeldOut(job, problem, targets, [fits[1 - half] for half in half_of])
+        held_out = _HeldOut(job, problem, targets, fits, half_of)
         thresholds = held_out.thresholds(settings.max_loss)
-        _, before = count_targets(targets)
-        held_out.reject(thresholds)
-        _, after = count_targets(targets)
+        before, after = held_out.reject(thresholds)
         useful = np.flatnonzero((after < before) & (after <= (1 - settings.min_rejected) * before))
         if not len(useful):
             break
@@ -50,11 +50,14 @@ def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Ar
                 narrow(weights) | {"biases": biases, "owners": owners, "thresholds": thresholds}
             )
         del fits, held_out
-        for by_size in targets:
-            by_size[:] = [keep_outputs(size, useful) for size in by_size]
+        job.executor.threads(partial(_keep_only, useful), targets)
     return trained | {
         name: np.concatenate([level[name] for level in levels], axis=-1) for name in _BY_OUTPUT
     }
+
+
+def _keep_only(outputs: Array, by_size: list[Array]) -> None:
+    by_size[:] = [keep_outputs(size, outputs) for size in by_size]
 
 
 class _HeldOut:
@@ -66,9 +69,12 @@ class _HeldOut:
         problem: Problem,
         targets: Targets,
         fits: list[tuple[Array, Array]],
+        half_of: Array,
     ) -> None:
         self._threads, self._problem = job.executor.threads, problem
-        self._targets, self._fits = targets, fits
+        self._targets, self._fits = targets, [fits[1 - half] for half in half_of]
+        # Half by half, so that one fit's weights have the cache to themselves.
+        self._views = np.argsort(half_of).tolist()
 
     def thresholds(self, max_loss: float) -> Array:
         """For each output, the highest that loses at most that share of its positives."""
@@ -81,21 +87,26 @@ class _HeldOut:
                 found.append((scores.ravel()[at], (at % outputs).astype(np.uint8)))
             return found
 
-        parts = self._threads(positives, range(len(self._targets)))
+        parts = self._threads(positives, self._views)
         scores, owners = map(np.concatenate, zip(*(p for view in parts for p in view), strict=True))
         thresholds = np.full(outputs, -np.inf, np.float32)
         for output in np.unique(owners):
             thresholds[output] = np.quantile(scores[owners == output], max_loss, method="lower")
         return thresholds
 
-    def reject(self, thresholds: Array) -> None:
-        """Leave the windows that score under the thresholds out of the targets."""
+    def reject(self, thresholds: Array) -> Array:
+        """Leave the windows that score under the thresholds out of the targets.
 
-        def prune(view: int) -> None:
+        Gives each output's negatives, before and after.
+        """
+
+        def prune(view: int) -> tuple[Array, Array]:
+            _, before = count_targets([self._targets[view]])
             for scores, targets in self._score(view):
                 targets *= scores >= thresholds
+            return before, count_targets([self._targets[view]])[1]
 
-        self._threads(prune, range(len(self._targets)))
+        return np.asarray(np.sum(self._threads(prune, self._views), axis=0))
 
     def _score(self, view: int) -> list[tuple[Array, Array]]:
         weights, biases = self._fits[view]

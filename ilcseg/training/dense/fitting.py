@@ -58,10 +58,11 @@ class Problem:
             marks: keep_outputs(target_table(self.classes, marks), owners)
             for marks in set(self.marks)
         }
-        return [
-            [tables[marks].take(grid, axis=0) for grid in grids]
-            for grids, marks in zip(self.labels, self.marks, strict=True)
-        ]
+
+        def of_view(view: int) -> list[Array]:
+            return [tables[self.marks[view]].take(grid, axis=0) for grid in self.labels[view]]
+
+        return self._job.executor.threads(of_view, range(len(self.labels)))
 
     def descent(self, label: str) -> Descent:
         executor = self._job.executor
