@@ -16,7 +16,7 @@ ALGORITHM_VERSIONS = {
     "extract": 2,
     "codebook": 1,
     "train": 1,
-    "cascade": 1,
+    "cascade": 2,
     "model": 1,
     "segment": 1,
 }

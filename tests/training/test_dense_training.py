@@ -138,3 +138,21 @@ def test_a_views_labels_and_place_fit_its_image(working_size, upright):
     mirrored = {(80, 17), (80, 83)}
     turned = {(20, 17), (20, 83), (17, 20), (17, 80), (83, 20), (83, 80)}
     assert centres == (mirrored if upright or working_size == 1500 else mirrored | turned)
+
+
+def test_a_class_in_one_half_alone_keeps_its_linear_classifier(tiny_project):
+    mask = min((tiny_project / "data/masks").iterdir())
+    labels = np.array(Image.open(mask))
+    labels[20:50, 30:70] = 5
+    Image.fromarray(labels).save(mask)
+    changes = {"data.labels": [{"name": name} for name in "abcdef"], "data.holdout": 0}
+    arrays = ilcseg.train("ilc.yaml", overrides=changes | {"cascade.min_rejected": 0.02}).arrays
+    assert np.isfinite(arrays["thresholds"][:5]).any()
+    assert arrays["thresholds"][arrays["owners"] == 5].tolist() == [-np.inf]
+
+
+@pytest.mark.parametrize("images", [2, 7, 32, 100, 5000])
+def test_halves_are_even_and_seldom_part_neighbours(images):
+    half_of = cascading.halves(images)
+    assert np.count_nonzero(np.diff(half_of)) == min(images, 32) - 1
+    assert abs(half_of.mean() - 0.5) < 0.1

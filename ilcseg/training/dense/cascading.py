@@ -18,16 +18,21 @@ from ilcseg.training.dense.fitting import Problem, Targets, keep_outputs, narrow
 from ilcseg.training.protocol import Job
 
 _BY_OUTPUT = ("weights", "scales", "biases", "owners", "thresholds")
+_RUNS = 32
 
 
 def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Arrays) -> Arrays:
     settings, problem = job.config.cascade, Problem(job, extracted, coded)
     rng = np.random.default_rng([job.config.seed, 1])
-    half_of = rng.permutation(len(job.dataset.train))[problem.images] % 2
-    if half_of.max() == 0:  # One image leaves none to hold out.
-        return trained
+    half_of = halves(len(job.dataset.train))[problem.images]
     # The background is never rejected, so it takes the pixels that all the others reject.
-    owners = np.flatnonzero([not is_background(name) for name in job.dataset.legend.names])
+    objects = [not is_background(name) for name in job.dataset.legend.names]
+    # Nor is a class that one half lacks, since that half's fit could not score it.
+    owners = np.flatnonzero(
+        objects & _present(problem, half_of == 0) & _present(problem, half_of == 1)
+    )
+    if not len(owners):
+        return trained
     targets = problem.targets(owners)
     levels = [trained | {"thresholds": trained["thresholds"].copy()}]
     for level in range(settings.max_levels):
@@ -54,6 +59,19 @@ def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Ar
     return trained | {
         name: np.concatenate([level[name] for level in levels], axis=-1) for name in _BY_OUTPUT
     }
+
+
+def halves(images: int) -> Array:
+    """Each image's half. Neighbours go together, or frames of a video would score each other."""
+    return np.arange(images) * min(images, _RUNS) // images % 2
+
+
+def _present(problem: Problem, views: Array) -> Array:
+    """For each class, whether it labels a point of the finest grid in one of the marked views."""
+    found = np.zeros(problem.classes + 1, bool)  # The last is VOID's.
+    for view in np.flatnonzero(views):
+        found[problem.labels[view][0]] = True
+    return found[:-1]
 
 
 def _keep_only(outputs: Array, by_size: list[Array]) -> None:
