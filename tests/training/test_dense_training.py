@@ -151,8 +151,8 @@ def test_a_class_in_one_half_alone_keeps_its_linear_classifier(tiny_project):
     assert arrays["thresholds"][arrays["owners"] == 5].tolist() == [-np.inf]
 
 
-@pytest.mark.parametrize("images", [2, 7, 32, 100, 5000])
-def test_halves_are_even_and_seldom_part_neighbours(images):
-    half_of = cascading.halves(images)
-    assert np.count_nonzero(np.diff(half_of)) == min(images, 32) - 1
+@pytest.mark.parametrize("images", [2, 7, 500, 501, 5000])
+def test_halves_are_even_and_keep_a_large_set_s_neighbours_together(images):
+    half_of = cascading.halves(images, np.random.default_rng(0))
     assert abs(half_of.mean() - 0.5) < 0.1
+    assert np.count_nonzero(np.diff(half_of)) < (32 if images > 500 else images)

@@ -18,13 +18,13 @@ from ilcseg.training.dense.fitting import Problem, Targets, keep_outputs, narrow
 from ilcseg.training.protocol import Job
 
 _BY_OUTPUT = ("weights", "scales", "biases", "owners", "thresholds")
-_RUNS = 32
+_MOST_SINGLY, _RUNS = 500, 32
 
 
 def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Arrays) -> Arrays:
     settings, problem = job.config.cascade, Problem(job, extracted, coded)
     rng = np.random.default_rng([job.config.seed, 1])
-    half_of = halves(len(job.dataset.train))[problem.images]
+    half_of = halves(len(job.dataset.train), rng)[problem.images]
     # The background is never rejected, so it takes the pixels that all the others reject.
     objects = [not is_background(name) for name in job.dataset.legend.names]
     # Nor is a class that one half lacks, since that half's fit could not score it.
@@ -61,9 +61,14 @@ def cascade(job: Job[DenseConfig], extracted: Arrays, coded: Arrays, trained: Ar
     }
 
 
-def halves(images: int) -> Array:
-    """Each image's half. Neighbours go together, or frames of a video would score each other."""
-    return np.arange(images) * min(images, _RUNS) // images % 2
+def halves(images: int, rng: np.random.Generator) -> Array:
+    """Each image's half.
+
+    A large set often has near-copies side by side, such as frames of a video, which must not score
+    each other. A small one is dealt singly, so that its rare classes reach both halves.
+    """
+    runs = images if images <= _MOST_SINGLY else _RUNS
+    return rng.permutation(runs)[np.arange(images) * runs // images] % 2
 
 
 def _present(problem: Problem, views: Array) -> Array:
