@@ -164,7 +164,8 @@ def test_regions_change_without_training_whether_model_or_config_is_given(cli, t
 
 
 @pytest.mark.parametrize(
-    ("source", "expected"), [("work/scenes/model.h5", "train it again"), ("scenes.yaml", "ilcseg ")]
+    ("source", "expected"),
+    [("work/scenes/model.h5", "only how it finds"), ("scenes.yaml", "is stale")],
 )
 def test_the_regions_trained_on_cannot_change_afterwards(cli, tiny_project, source, expected):
     assert cli("run", "scenes.yaml").code == 0

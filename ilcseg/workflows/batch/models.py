@@ -37,7 +37,9 @@ def model_of(
     reopen: Callable[[list[str]], AbstractContextManager["Workspace"]],
 ) -> Model:
     """A config's model. It need not have been trained with the `regions` that `overrides` give."""
-    later = [text for text in overrides if _follows_training(text.partition("=")[0].strip())]
+    from ilcseg.config.parsing import parse_override
+
+    later = [text for text in overrides if _follows_training(parse_override(text)[0])]
     if not later or workspace.is_current("model"):
         return workspace.model()
     with reopen([text for text in overrides if text not in later]) as trained:

@@ -225,7 +225,7 @@ def test_a_name_too_long_for_its_output_fails_alone(cli, files, model):
         ("a.jpg -o notes", "cannot write notes"),
         ("a.jpg -o out --every 5", "--every is for videos"),
         ("a.jpg -o out --figures", "--figures"),
-        ("a.jpg -o out --set codebook.words=9", "train it again"),
+        ("a.jpg -o out --set codebook.words=9", "only how it finds `regions`"),
         ("a.jpg -o out --set regions.scael=9", "scale"),
         ("a.jpg -o out --workdir w", "go with a config"),
     ],
