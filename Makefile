@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/ilcseg demo --workdir "$(WORK)/demo"
 
 test: install-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -57,7 +57,7 @@ $(VENV)/.installed: pyproject.toml requirements.lock
 	@touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed
-	$(INSTALL) --editable ".[cluster]" --group $*
+	$(INSTALL) --editable ".[accurate,cluster]" --group $*
 	@touch $@
 
 # Needs uv. Add ARGS=--upgrade to move to newer releases.

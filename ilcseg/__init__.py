@@ -8,12 +8,12 @@ from ilcseg.errors import InputError
 if TYPE_CHECKING:
     from ilcseg.io.images import read_image
     from ilcseg.model import Model, load
-    from ilcseg.workflows.train import train
+    from ilcseg.pipeline.train import train
 
 __all__ = ["InputError", "Model", "load", "read_image", "train"]
 
 # Imported on first use, since the command line passes through this file too.
-_HOMES = {"Model": "model", "load": "model", "read_image": "io.images", "train": "workflows.train"}
+_HOMES = {"Model": "model", "load": "model", "read_image": "io.images", "train": "pipeline.train"}
 
 
 def __getattr__(name: str) -> Any:

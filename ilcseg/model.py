@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
-from ilcseg.config import Config, DenseConfig
 from ilcseg.errors import InputError
-from ilcseg.heap import keep_freed_memory
 from ilcseg.io.artifacts import (
     Artifact,
+    Header,
     UnreadableArtifact,
     checksum,
     read_artifact,
@@ -23,7 +22,10 @@ from ilcseg.io.artifacts import (
 )
 from ilcseg.io.images import to_8bit
 from ilcseg.io.legend import Legend
-from ilcseg.predictors.protocol import Predictor, Segmentation
+from ilcseg.methods import config_from_dict
+from ilcseg.methods.migration import migrate
+from ilcseg.methods.protocol import Config, Segmentation
+from ilcseg.runtime.heap import keep_freed_memory
 
 
 class Model:
@@ -35,7 +37,7 @@ class Model:
         #: The value that was white in the 16-bit training images, if there were any.
         self.white = white
         self.arrays = arrays
-        self.predictor = _predictor(config, legend.names, arrays)
+        self.predictor = config.predictor(legend.names, arrays)
         keep_freed_memory()
 
     def __reduce__(self) -> tuple[type["Model"], tuple[Any, ...]]:
@@ -85,10 +87,21 @@ def class_meta(legend: Legend, white: int | None) -> dict[str, Any]:
     return {"legend": asdict(legend), "white": white}
 
 
+def stored_config(header: Header, path: Path) -> Config:
+    try:
+        return config_from_dict(migrate(header.settings, header.format))
+    except InputError as error:
+        raise UnreadableArtifact(
+            f"{path} holds a config that this release does not know ({error})", "upgrade ilcseg"
+        ) from error
+
+
 def from_artifact(artifact: Artifact, path: Path) -> Model:
     try:
         legend = _legend(**artifact.meta["legend"])
-        model = Model(artifact.config, legend, artifact.meta["white"], artifact.arrays)
+        model = Model(
+            stored_config(artifact, path), legend, artifact.meta["white"], artifact.arrays
+        )
     except (ValueError, LookupError, TypeError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise UnreadableArtifact(
@@ -102,17 +115,6 @@ def _legend(names: list[str], values: list[int], colours: list[list[int]]) -> Le
     if not len(names) == len(values) == len(colours):
         raise ValueError("its classes, values and colours differ in number")
     return Legend(tuple(names), tuple(values), tuple((r, g, b) for r, g, b in colours))
-
-
-def _predictor(config: Config, names: tuple[str, ...], arrays: Arrays) -> Predictor:
-    # Imported here, so that neither predictor's libraries slow the other's start.
-    if isinstance(config, DenseConfig):
-        from ilcseg.predictors.dense import DensePredictor
-
-        return DensePredictor(config, names, arrays)
-    from ilcseg.predictors.region import RegionPredictor
-
-    return RegionPredictor(config, names, arrays)
 
 
 def _check_image(rgb: object, max_pixels: int) -> None:

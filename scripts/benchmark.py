@@ -57,7 +57,7 @@ def main() -> None:
     from llvmlite.binding import get_host_cpu_name
 
     from ilcseg.errors import InputError
-    from ilcseg.executor import Executor
+    from ilcseg.runtime.executor import Executor
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ilcseg").setLevel(logging.INFO)

@@ -16,15 +16,14 @@ from bench.probe import Probe, backbone
 from bench.scribbles import WIDTH, scribble
 
 from ilcseg.arrays import VOID, Array
-from ilcseg.config import Config, load_config
 from ilcseg.datasets import open_dataset
 from ilcseg.datasets.dataset import Dataset
 from ilcseg.errors import InputError
-from ilcseg.executor import Executor
-from ilcseg.predictors.protocol import Segmentation
-from ilcseg.reports.table import Table
-from ilcseg.training.fit import fit
-from ilcseg.training.protocol import Job
+from ilcseg.evaluation.table import Table
+from ilcseg.methods import load_config
+from ilcseg.methods.protocol import Config, Segmentation
+from ilcseg.pipeline.fit import fit
+from ilcseg.runtime.executor import Executor
 
 Learner = Callable[[Dataset], Callable[[Array], Segmentation]]
 
@@ -42,7 +41,7 @@ def draw(whole: Dataset, count: int, scribbled: bool, seed: int) -> tuple[Datase
 
 def rows(config: Config, arguments: argparse.Namespace, executor: Executor) -> Iterator[list[str]]:
     whole = open_dataset(config.data)
-    learners: dict[str, Learner] = {"ilcseg": lambda data: fit(Job(config, data, executor)).segment}
+    learners: dict[str, Learner] = {"ilcseg": lambda data: fit(config, data, executor).segment}
     if arguments.probe:
         backbone()
         learners[Probe.name] = lambda data: Probe(data, executor).segment

@@ -11,9 +11,9 @@ from pathlib import Path
 from PIL import Image
 
 import ilcseg
-from ilcseg.config import with_values
 from ilcseg.datasets.synthetic import LEGEND, generate
 from ilcseg.io.artifacts import FORMAT_VERSION
+from ilcseg.methods import with_values
 from ilcseg.model import Model
 
 _SIZE = (96, 128)

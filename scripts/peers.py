@@ -8,10 +8,10 @@ from bench.forest import Forest
 from bench.peer import score
 from bench.probe import Probe, backbone
 
-from ilcseg.config import load_config
 from ilcseg.datasets import open_dataset
 from ilcseg.errors import InputError
-from ilcseg.executor import Executor
+from ilcseg.methods import load_config
+from ilcseg.runtime.executor import Executor
 
 PEERS = {"probe": Probe, "forest": Forest}
 

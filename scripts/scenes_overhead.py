@@ -15,11 +15,11 @@ import cv2
 
 import ilcseg
 from ilcseg.arrays import Array
-from ilcseg.executor import Executor
 from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
+from ilcseg.methods.scenes import felzenszwalb
 from ilcseg.model import Model
-from ilcseg.regions import felzenszwalb
+from ilcseg.runtime.executor import Executor
 
 IMAGES = 40
 SIZE = (320, 240)

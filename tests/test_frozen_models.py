@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import ilcseg
-from ilcseg.config.presets import PRESETS
 from ilcseg.io.artifacts import FORMAT_VERSION
+from ilcseg.methods import METHODS
 
 FROZEN = Path(__file__).parent / "frozen"
 
@@ -26,4 +26,4 @@ def test_a_frozen_model_gives_the_labels_that_it_gave(path):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_each_format_has_a_model_of_each_preset(version):
     paths = (FROZEN / f"format-{version}").glob("*.h5")
-    assert {ilcseg.load(path).config.preset for path in paths} == set(PRESETS)
+    assert {ilcseg.load(path).config.preset for path in paths} == set(METHODS)

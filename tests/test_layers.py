@@ -4,24 +4,23 @@ import ast
 from pathlib import Path
 
 import ilcseg
+from ilcseg.methods import METHODS
 
 LAYERS = [
     {"cli"},
-    {"workflows"},
-    {"stages"},
-    {"training"},
-    {"executor", "cluster", "forks"},
-    {"reports"},
+    {"demo"},
+    {"survey", "batch", "papers", "feedback"},
+    {"pipeline"},
+    {"evaluation"},
     {"model"},
-    {"predictors"},
+    {"methods"},
     {"datasets"},
-    {"features", "codebooks", "classifiers", "regions"},
     {"io"},
-    {"config"},
-    {"arrays", "errors", "heap", "jit", "paths", "simd"},
+    {"config", "imaging"},
+    {"runtime"},
+    {"arrays", "errors", "paths", "samples"},
 ]
 DEPTHS = {name: depth for depth, names in enumerate(LAYERS) for name in names}
-STAGES = {"extract", "codebook", "train", "cascade", "segment", "evaluate"}
 
 
 def imports():
@@ -41,6 +40,11 @@ def test_imports_point_down():
     assert [(a, b) for a, b in pairs if DEPTHS[a[0]] > DEPTHS[b[0]]] == []
 
 
-def test_no_stage_imports_another():
-    pairs = [(a, b) for a, b in imports() if a[0] == b[0] == "stages"]
-    assert [(a, b) for a, b in pairs if b[1] in STAGES] == []
+def test_only_the_registry_imports_another_methods_config():
+    configs = {("methods", preset, "config") for preset in METHODS}
+    importers = {a for a, b in imports() if b[:3] in configs and a[:2] != b[:2]}
+    assert importers == {("methods", "__init__")}
+
+
+def test_no_method_reads_a_data_set():
+    assert [(a, b) for a, b in imports() if (a[0], b[0]) == ("methods", "datasets")] == []

@@ -8,8 +8,8 @@ import pytest
 
 import ilcseg
 from ilcseg import InputError
-from ilcseg.config import with_values
 from ilcseg.io.artifacts import read_artifact, write_artifact
+from ilcseg.methods import with_values
 
 
 @pytest.fixture(scope="module", params=["ilc", "fast", "scenes"])

@@ -4,7 +4,8 @@ import io
 import logging
 import sys
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import is_dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,12 +14,10 @@ from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from ilcseg.errors import InputError
 from ilcseg.paths import expanded
+from ilcseg.pipeline.stages import STAGES
 
 # In the order in which a newcomer meets them.
-_COMMANDS = (
-    *("demo", "init", "run", "segment", "info", "feedback", "download", "tables"),
-    *("extract", "codebook", "train", "cascade", "evaluate"),
-)
+_COMMANDS = ("demo", "init", "run", "segment", "info", "feedback", "download", "tables", *STAGES)
 
 
 class _Commands(TyperGroup):
@@ -54,13 +53,26 @@ def _expanded(value: object) -> object:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds a command to `app`."""
+    """Adds a command to `app`. A parameter that is a dataclass stands for its fields' options."""
+    declared = signature(function).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
+    }
 
-    @wraps(function)
     def run(**given: object) -> None:
-        function(**{name: _expanded(value) for name, value in given.items()})
+        values = {name: _expanded(value) for name, value in given.items()}
+        for name, group in groups.items():
+            values[name] = group(**{key: values.pop(key) for key in signature(group).parameters})
+        function(**values)
 
-    return app.command(cls=_Command)(run)
+    flat = [
+        parameter.replace(kind=Parameter.KEYWORD_ONLY)
+        for name, own in declared.items()
+        for parameter in (signature(groups[name]).parameters.values() if name in groups else [own])
+    ]
+    run.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return app.command(function.__name__, cls=_Command, help=function.__doc__)(run)
 
 
 app = typer.Typer(

@@ -85,8 +85,8 @@ def init(
     Pairs them by subfolder and name, finds the classes, and chooses the test images. Beside CONFIG
     it draws a contact sheet of masks over images: look at it before you train.
     """
-    from ilcseg.executor import Executor
-    from ilcseg.workflows import init as workflow
+    from ilcseg import survey
+    from ilcseg.runtime.executor import Executor
 
     keys = {
         "holdout": holdout,
@@ -100,11 +100,11 @@ def init(
         "masks_drawn": masks_drawn,
     }
     given = {key: value for key, value in keys.items() if value is not None}
-    request = workflow.Request(
+    request = survey.Request(
         images, masks, output, given, ignore or (), preset, working_size, overwrite
     )
     with Executor(jobs) as executor:
-        print(workflow.init(request, executor))
+        print(survey.init(request, executor))
 
 
 @command
@@ -120,6 +120,6 @@ def download(
     ] = None,
 ) -> None:
     """Fetch a public data set, and print its folder."""
-    from ilcseg.workflows import download as workflow
+    from ilcseg.datasets.download import download
 
-    print(workflow.download(name, data, mirror))
+    print(download(name, data, mirror))

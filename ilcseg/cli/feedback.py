@@ -53,7 +53,7 @@ def feedback(
 
     It needs no training images, and MODEL stays as it is.
     """
-    from ilcseg.workflows.feedback import feedback as give_feedback
+    from ilcseg.feedback import feedback as give_feedback
 
     result = give_feedback(
         model, image, output, points or (), mask, zero=zero, weight=weight, overwrite=overwrite

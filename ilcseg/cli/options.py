@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from ilcseg.stages.workspace import Workspace
+    from ilcseg.pipeline.workspace import Workspace
 
 ConfigArgument = Annotated[
     Path,
@@ -50,23 +51,25 @@ Scheduler = Annotated[
 ]
 
 
-@contextmanager
-def open_workspace(
-    config: Path,
-    data: Path | None = None,
-    workdir: Path | None = None,
-    overrides: list[str] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-) -> Iterator["Workspace"]:
-    from ilcseg.config import load_config
+@dataclass(frozen=True)
+class Work:
+    """The options of every command that works on a config."""
 
-    # Before the heavy imports, so that a typing mistake is reported at once.
-    settings = load_config(config, overrides or (), data)
+    data: Data = None
+    workdir: Workdir = None
+    overrides: Overrides = None
+    jobs: Jobs = None
+    scheduler: Scheduler = None
 
-    from ilcseg.executor import Executor
-    from ilcseg.stages.workspace import Workspace
+    @contextmanager
+    def open(self, config: Path) -> Iterator["Workspace"]:
+        from ilcseg.methods import load_config
 
-    folder = workdir or Path("work", config.stem)
-    with Executor(jobs, scheduler) as executor:
-        yield Workspace(settings, folder, executor)
+        # Before the heavy imports, so that a typing mistake is reported at once.
+        settings = load_config(config, self.overrides or (), self.data)
+
+        from ilcseg.pipeline.workspace import Workspace
+        from ilcseg.runtime.executor import Executor
+
+        with Executor(self.jobs, self.scheduler) as executor:
+            yield Workspace(settings, self.workdir or Path("work", config.stem), executor)

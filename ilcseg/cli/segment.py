@@ -3,18 +3,17 @@
 import logging
 import mimetypes
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ilcseg.cli.app import command
-from ilcseg.cli.options import Data, Jobs, Overrides, Scheduler, Workdir, open_workspace
+from ilcseg.cli.options import Work
 from ilcseg.errors import InputError
 
 if TYPE_CHECKING:
-    from ilcseg.workflows.batch.outcome import Outcome
+    from ilcseg.batch.outcome import Outcome
 
 log = logging.getLogger("ilcseg")
 
@@ -69,16 +68,13 @@ def segment(
     max_megapixels: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Refuse larger images.  [default: 500]")
     ] = None,
-    data: Data = None,
-    workdir: Workdir = None,
-    overrides: Overrides = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    *,
+    work: Work,
 ) -> None:
     """Write a mask for each image or video frame.
 
     The masks are palette PNGs, in subfolders like the input's. Running again does only what is
-    left. With a CONFIG and no INPUT this is stage 5: it segments the test images for `evaluate`.
+    left. With a CONFIG and no INPUT this is a stage: it segments the test images for `evaluate`.
     """
     given: dict[str, Any] = {
         "overlays": overlays,
@@ -97,32 +93,34 @@ def segment(
     if not inputs:
         if is_model or out or given:
             raise InputError(f"give something to segment: ilcseg segment {source} INPUT... -o OUT")
-        with open_workspace(source, data, workdir, overrides, jobs, scheduler) as workspace:
-            from ilcseg.stages.segment import segment as stage
+        with work.open(source) as workspace:
+            from ilcseg.pipeline.segment import segment as stage
 
             with workspace.lock():
                 print(stage(workspace))
         return
     if out is None:
         raise InputError("give the folder for the results, with -o OUT")
-    if is_model and (data or workdir):
+    if is_model and (work.data or work.workdir):
         raise InputError("--data and --workdir go with a config, and a model needs neither")
 
-    from ilcseg.config.batch import BatchOptions
-    from ilcseg.executor import Executor
-    from ilcseg.workflows.batch.models import load_with, model_of
-    from ilcseg.workflows.batch.run import segment_files
+    from ilcseg.batch.models import load_with, model_of
+    from ilcseg.batch.options import BatchOptions
+    from ilcseg.batch.run import segment_files
+    from ilcseg.runtime.executor import Executor
 
     with ExitStack() as stack:
         if is_model:
-            model = load_with(source, overrides or ())
-            executor = stack.enter_context(Executor(jobs, scheduler))
+            model = load_with(source, work.overrides or ())
+            executor = stack.enter_context(Executor(work.jobs, work.scheduler))
         else:
-            opening = open_workspace(source, data, workdir, overrides, jobs, scheduler)
-            workspace = stack.enter_context(opening)
+            workspace = stack.enter_context(work.open(source))
             executor = workspace.executor
-            reopen = partial(open_workspace, source, data, workdir)
-            model = model_of(workspace, overrides or (), reopen)
+            model = model_of(
+                workspace,
+                work.overrides or (),
+                lambda kept: Work(work.data, work.workdir, kept).open(source),
+            )
         outcome = segment_files(model, inputs, out, BatchOptions(**given), executor)
     _report(outcome)
 

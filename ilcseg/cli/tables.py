@@ -7,12 +7,7 @@ import typer
 from ilcseg.cli.app import command
 from ilcseg.cli.options import (
     ConfigArgument,
-    Data,
-    Jobs,
-    Overrides,
-    Scheduler,
-    Workdir,
-    open_workspace,
+    Work,
 )
 
 
@@ -32,11 +27,8 @@ def tables(
         bool,
         typer.Option("--costs", help="Time Table 3 and the paper's other costs, for graz02."),
     ] = False,
-    data: Data = None,
-    workdir: Workdir = None,
-    overrides: Overrides = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    *,
+    work: Work,
 ) -> None:
     """Reproduce a paper's tables, with its figures beside ours.
 
@@ -44,8 +36,8 @@ def tables(
     in the work folder as Markdown, CSV and LaTeX. Finished rows are kept, so after an interruption
     the same command carries on.
     """
-    with open_workspace(config, data, workdir, overrides, jobs, scheduler) as workspace:
-        from ilcseg.workflows.tables import tables
+    with work.open(config) as workspace:
+        from ilcseg.papers import tables
 
-        comparisons = tables(workspace, rows or (), costs, jobs)
+        comparisons = tables(workspace, rows or (), costs, work.jobs)
         print("\n".join(comparison.markdown() for comparison in comparisons), end="")

@@ -16,7 +16,7 @@ def info(
     ],
 ) -> None:
     """Check a model or another artifact, and describe it."""
-    from ilcseg.workflows.info import info
+    from ilcseg.pipeline.info import info
 
     print(info(artifact))
 
@@ -29,8 +29,8 @@ def demo(
     jobs: Jobs = None,
 ) -> None:
     """Train, segment and evaluate on generated images, offline."""
-    from ilcseg.executor import Executor
-    from ilcseg.workflows.demo import demo
+    from ilcseg.demo import demo
+    from ilcseg.runtime.executor import Executor
 
     with Executor(jobs) as executor:
         print(demo(workdir, executor))

@@ -11,6 +11,8 @@ from ilcseg.paths import expanded
 
 #: The largest image that is decoded.
 MAX_PIXELS = 500e6
+#: Labels are bytes, in the trees' samples and in a segmentation.
+MAX_CLASSES = 256
 HOLDOUT = 0.2
 #: With fewer images than this, `init` chooses cross-validation, in this many folds.
 FEW_IMAGES = 30
@@ -124,3 +126,11 @@ class DataConfig(Section):
         root = (base / expanded(self.root or "")).resolve()
         paths = {key: expanded(value) for key, value in self if isinstance(value, Path)}
         return self.model_copy(update=paths | {"root": root})
+
+
+class BaseConfig(Section):
+    """The keys that every preset has."""
+
+    preset: str
+    seed: int = Field(default=0, ge=0)
+    data: DataConfig

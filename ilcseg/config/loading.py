@@ -1,4 +1,4 @@
-"""A config is built in layers: the schema's defaults, the preset, the file, then overrides."""
+"""A config is built in layers: the preset's defaults, the file, then overrides."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,16 +6,18 @@ from difflib import get_close_matches
 from functools import reduce
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from ilcseg.config.data import BaseConfig
 from ilcseg.config.messages import Key, describe, dotted, placed
-from ilcseg.config.presets import DEFAULT_PRESET, PRESETS, Config
 from ilcseg.errors import InputError
 from ilcseg.paths import expanded
 
-SomeConfig = TypeVar("SomeConfig", bound=Config)
+Schema = TypeVar("Schema", bound=BaseConfig)
+#: By preset. The first is the default.
+Schemas = Mapping[str, type[Schema]]
 
 # The keys of `data` for each way to choose the test images.
 _SPLITS = ({"holdout"}, {"folds"}, {"train_list", "test_list"}, {"test_images", "test_masks"})
@@ -28,16 +30,12 @@ def shipped_configs() -> dict[str, Path]:
     return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))
 
 
-def load_config(
+def read_config(
+    schemas: Schemas[Schema],
     source: str | PathLike[str] | Mapping[str, Any],
-    overrides: Sequence[str] | Mapping[str, Any] = (),
-    data: str | PathLike[str] | None = None,
-) -> Config:
-    """Read a YAML file, a shipped config by its name, or a dict laid out like a file.
-
-    `overrides` are texts `a.b=value`, or values by dotted key; `data` replaces `data.root`. Paths
-    in a file start from its folder, and all others from the current one.
-    """
+    overrides: Sequence[str] | Mapping[str, Any],
+    data: str | PathLike[str] | None,
+) -> Schema:
     # Imported here, since opening a model needs no YAML.
     from ilcseg.config.parsing import parse_file, parse_override
 
@@ -60,37 +58,24 @@ def load_config(
         sections = {key[:length]: f"--set {name}" for length in range(1, len(key))}
         untouched = {other: place for other, place in places.items() if other[: len(key)] != key}
         places = sections | untouched | {key: f"--set {name}"}
-    changed = _changed({}, changes).get("data") or {}
-    config = _validate(_changed(_without_other_splits(values, changed), changes), places)
+    typed = changed({}, changes).get("data") or {}
+    config = validate(schemas, changed(_without_other_splits(values, typed), changes), places)
 
     typed_paths = {
         name: expanded(value).resolve()
         for name, value in config.data
-        if name in changed and isinstance(value, Path)
+        if name in typed and isinstance(value, Path)
     }
     resolved = config.data.model_copy(update=typed_paths).resolved(base)
     return config.model_copy(update={"data": resolved})
 
 
-def config_from_dict(values: Mapping[str, Any], places: Mapping[Key, str] | None = None) -> Config:
-    """Check values laid out like a file. Paths stay as they are, and need not exist.
-
-    An error starts with its key's entry in `places`.
-    """
-    return _validate(values, places or {})
-
-
-def with_values(config: SomeConfig, changes: Mapping[str, Any]) -> SomeConfig:
-    """A checked copy, with new values by dotted key."""
-    return cast(SomeConfig, config_from_dict(_changed(config.model_dump(), changes)))
-
-
-def _without_other_splits(values: Mapping[str, Any], changed: object) -> Mapping[str, Any]:
+def _without_other_splits(values: Mapping[str, Any], typed: object) -> Mapping[str, Any]:
     """A way to split that is chosen in an override takes the place of the file's."""
     data = values.get("data")
-    if not (isinstance(data, Mapping) and isinstance(changed, Mapping)):
+    if not (isinstance(data, Mapping) and isinstance(typed, Mapping)):
         return values
-    kept = [keys for keys in _SPLITS if any(changed.get(key) is not None for key in keys)]
+    kept = [keys for keys in _SPLITS if any(typed.get(key) is not None for key in keys)]
     dropped = {key for keys in _SPLITS if kept and keys not in kept for key in keys}
     return {**values, "data": {key: value for key, value in data.items() if key not in dropped}}
 
@@ -113,15 +98,17 @@ def _locate(source: Path) -> tuple[Path, Path]:
     )
 
 
-def _validate(values: Mapping[str, Any], places: Mapping[Key, str]) -> Config:
-    preset = values.get("preset", DEFAULT_PRESET)
-    if not isinstance(preset, str) or preset not in PRESETS:
-        message = f"`preset` should be one of {', '.join(PRESETS)}, not {preset!r}"
+def validate(
+    schemas: Schemas[Schema], values: Mapping[str, Any], places: Mapping[Key, str]
+) -> Schema:
+    preset = values.get("preset", next(iter(schemas)))
+    if not isinstance(preset, str) or preset not in schemas:
+        message = f"`preset` should be one of {', '.join(schemas)}, not {preset!r}"
         raise InputError(placed(message, ("preset",), places))
-    schema, defaults = PRESETS[preset]
-    merged = _merged(defaults, _as_meant(schema, values, (), places) | {"preset": preset})
+    schema = schemas[preset]
+    meant = _as_meant(schema, values, (), places) | {"preset": preset}
     try:
-        return schema.model_validate(merged)
+        return schema.model_validate(meant)
     except ValidationError as error:
         raise InputError(describe(error, schema, places)) from None
 
@@ -147,7 +134,8 @@ def _as_meant(
     return result
 
 
-def _changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def changed(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy, with new values by dotted key."""
     result = dict(values)
     for name, value in changes.items():
         nested = reduce(lambda inner, part: {part: inner}, reversed(name.split(".")), value)

@@ -4,15 +4,15 @@ from dataclasses import replace
 from importlib import import_module
 
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Dataset, Sample
+from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.datasets.splits import spread
 from ilcseg.errors import InputError
 
-__all__ = ["Dataset", "Sample", "open_dataset"]
+__all__ = ["Dataset", "Pair", "open_dataset"]
 
 
 def open_dataset(config: DataConfig) -> Dataset:
-    """Lists a data set's samples and checks that their files exist."""
+    """Lists a data set's pairs and checks that their files exist."""
     if config.root is None:
         raise InputError("data.root: no data folder is given; pass --data DIR")
     if not config.root.exists():
@@ -27,8 +27,8 @@ def _check_files(dataset: Dataset, config: DataConfig) -> None:
     if not dataset.train or not (dataset.test or dataset.folds):
         split = "test" if dataset.train else "training"
         raise InputError(f"{config.root}: the {split} split has no images; check the folder")
-    samples = dataset.train + dataset.test
-    missing = [path for s in samples for path in (s.image, *s.masks) if not path.is_file()]
+    pairs = dataset.train + dataset.test
+    missing = [path for s in pairs for path in (s.image, *s.masks) if not path.is_file()]
     if missing:
         more = f", like {len(missing) - 1} more" if len(missing) > 1 else ""
         raise InputError(f"{missing[0]}: is missing{more}; copy or unpack the data again")
@@ -36,11 +36,11 @@ def _check_files(dataset: Dataset, config: DataConfig) -> None:
 
 def _for_tuning(dataset: Dataset, share: float) -> Dataset:
     """Tests on a part of the training split, taken evenly from the images of each class."""
-    held: set[Sample] = set()
-    for marks in {sample.marks for sample in dataset.train}:
-        held.update(spread([sample for sample in dataset.train if sample.marks == marks], share))
-    train = tuple(sample for sample in dataset.train if sample not in held)
-    test = tuple(sample for sample in dataset.train if sample in held)
+    held: set[Pair] = set()
+    for marks in {pair.marks for pair in dataset.train}:
+        held.update(spread([pair for pair in dataset.train if pair.marks == marks], share))
+    train = tuple(pair for pair in dataset.train if pair not in held)
+    test = tuple(pair for pair in dataset.train if pair in held)
     if not test:
         raise InputError("data.validation: too few training images to hold any out; remove it")
     note = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.config.data import MaskKind
-from ilcseg.datasets.dataset import Sample
+from ilcseg.datasets.dataset import Pair
 from ilcseg.errors import InputError
 from ilcseg.io.images import read_header, upright
 from ilcseg.io.labelme import IGNORE, read_labelme
@@ -28,8 +28,8 @@ class MaskReader:
     #: Whether masks fit the photos as they are stored, and so need their EXIF turn.
     turn: bool = False
 
-    def __call__(self, sample: Sample) -> Array:
-        (path,) = sample.masks
+    def __call__(self, pair: Pair) -> Array:
+        (path,) = pair.masks
         codes = self._codes(path)
         known = {UNPAINTED: self.unpainted, **self.classes, **dict.fromkeys(self.ignored, VOID)}
         labels = look_up(codes, known, _UNKNOWN)
@@ -43,7 +43,7 @@ class MaskReader:
             )
         # A mask that kept its photo's EXIF tag has been turned already.
         if self.turn and read_header(path).orientation == 1:
-            return upright(labels, read_header(sample.image).orientation)
+            return upright(labels, read_header(pair.image).orientation)
         return labels
 
     def _codes(self, path: Path) -> Array:
@@ -70,9 +70,9 @@ class LabelMeReader:
     unpainted: int
     turn: bool
 
-    def __call__(self, sample: Sample) -> Array:
-        (path,) = sample.masks
-        header = read_header(sample.image)
+    def __call__(self, pair: Pair) -> Array:
+        (path,) = pair.masks
+        header = read_header(pair.image)
         drawing = read_labelme(path, header.shape)
         known = {UNPAINTED: self.unpainted}
         for code, name in enumerate(drawing.names):

@@ -6,45 +6,80 @@ from pathlib import Path
 
 from ilcseg.arrays import Array
 from ilcseg.errors import InputError
-from ilcseg.io.images import read_image, to_8bit
+from ilcseg.io.images import read_header, read_image, to_8bit
 from ilcseg.io.legend import Legend
 
 
 @dataclass(frozen=True)
-class Sample:
+class Pair:
+    """The files of one image and its labels."""
+
     name: str
     image: Path
     masks: tuple[Path, ...]
     #: The one class that these masks mark. Their other pixels read as class 0, but say only "not
-    #: this class", and the class is scored on such samples alone. None: they mark every class.
+    #: this class", and the class is scored on such pairs alone. None: they mark every class.
     marks: int | None = None
 
 
 @dataclass(frozen=True)
 class Dataset:
     legend: Legend
-    train: tuple[Sample, ...]
+    train: tuple[Pair, ...]
     #: Empty where `folds` is not.
-    test: tuple[Sample, ...]
+    test: tuple[Pair, ...]
     #: Reads (H, W) int16 class indices, with VOID where unlabelled. It must pickle.
-    read_labels: Callable[[Sample], Array]
+    read_labels: Callable[[Pair], Array]
     #: The edition, the split and any caveat, in a sentence or two, to go beside figures.
     description: str
     #: For cross-validation: the parts of `train` that are held out in turn.
-    folds: tuple[tuple[Sample, ...], ...] = ()
+    folds: tuple[tuple[Pair, ...], ...] = ()
     #: The value that is white in the 16-bit training images, if there are any.
     white: int | None = None
     #: Reads the (H, W) numbers of the regions that the labellers drew, if the set has them.
-    read_regions: Callable[[Sample], Array] | None = None
+    read_regions: Callable[[Pair], Array] | None = None
 
-    def read(self, sample: Sample) -> tuple[Array, Array]:
+    def samples(self, pairs: Sequence[Pair]) -> tuple["FileSample", ...]:
+        return tuple(FileSample(p, self.read_labels, self.white, self.read_regions) for p in pairs)
+
+    def read(self, pair: Pair) -> tuple[Array, Array]:
         """The upright (H, W, 3) uint8 image and its labels."""
-        rgb, labels = to_8bit(read_image(sample.image), self.white), self.read_labels(sample)
-        check_fit(sample, rgb.shape[:2], labels.shape)
-        return rgb, labels
+        (sample,) = self.samples([pair])
+        return sample.image(), sample.labels()
 
 
-def check_fit(sample: Sample, image: tuple[int, ...], mask: tuple[int, ...]) -> None:
+@dataclass(frozen=True)
+class FileSample:
+    """A pair as a trainer sees it."""
+
+    pair: Pair
+    read_labels: Callable[[Pair], Array]
+    white: int | None
+    read_regions: Callable[[Pair], Array] | None
+
+    @property
+    def name(self) -> str:
+        return str(self.pair.image)
+
+    @property
+    def marks(self) -> int | None:
+        return self.pair.marks
+
+    def image(self) -> Array:
+        return to_8bit(read_image(self.pair.image), self.white)
+
+    def labels(self) -> Array:
+        return self._fitting(self.read_labels(self.pair))
+
+    def drawn_regions(self) -> Array | None:
+        return self._fitting(self.read_regions(self.pair)) if self.read_regions else None
+
+    def _fitting(self, mask: Array) -> Array:
+        check_fit(self.pair, read_header(self.pair.image).shape, mask.shape)
+        return mask
+
+
+def check_fit(pair: Pair, image: tuple[int, ...], mask: tuple[int, ...]) -> None:
     """Refuses a mask whose height and width are not its upright image's."""
     if image == mask:
         return
@@ -52,7 +87,7 @@ def check_fit(sample: Sample, image: tuple[int, ...], mask: tuple[int, ...]) -> 
     if image == mask[::-1]:
         fix = "if masks were drawn before the photos' EXIF turn, set masks_drawn (--masks-drawn)"
     raise InputError(
-        f"{sample.masks[0]}: its size is {mask[1]}×{mask[0]}, but {sample.image} is "
+        f"{pair.masks[0]}: its size is {mask[1]}×{mask[0]}, but {pair.image} is "
         f"{image[1]}×{image[0]}; {fix}"
     )
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from ilcseg.arrays import VOID, Array
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.coding import LabelMeReader, MaskReader
-from ilcseg.datasets.dataset import Dataset, Sample
-from ilcseg.datasets.pairing import Affix, Pairing, list_files, pair
-from ilcseg.datasets.splits import Split, split_samples
+from ilcseg.datasets.dataset import Dataset, Pair
+from ilcseg.datasets.pairing import Affix, Pairing, list_files, pair_up
+from ilcseg.datasets.splits import Split, split_folder
 from ilcseg.errors import InputError
 from ilcseg.io.images import peak_of, read_header, read_image, white_of
 from ilcseg.io.legend import Legend, pack, standard_colour, unpack
@@ -24,10 +24,10 @@ def load(config: DataConfig, root: Path) -> Dataset:
             "Images without a mask are left out: %d, such as %s", len(lone), lone[0]
         )
     split = split_pairs(config, root, pairings)
-    deep = [sample for sample in {*split.train, *split.test} if read_header(sample.image).deep]
+    deep = [pair for pair in {*split.train, *split.test} if read_header(pair.image).deep]
     white = config.white
     if white is None and (trained := set(deep).intersection(split.train)):
-        white = white_of(max(peak_of(read_image(sample.image)) for sample in trained))
+        white = white_of(max(peak_of(read_image(pair.image)) for pair in trained))
     description = f"Images from {(root / config.images).resolve().name}/: {split.description}"
     return Dataset(
         legend(config), split.train, split.test, reader(config), description, split.folds, white
@@ -44,12 +44,12 @@ def pair_folders(config: DataConfig, root: Path) -> list[Pairing]:
     every = [folder for both in folders for folder in both]
     pairings = []
     for images, masks in folders:
-        pairing = pair(
+        pairing = pair_up(
             list_files(images, masks, config.mask_kind == "labelme", exclude=every),
             Affix(config.image_prefix, config.image_suffix),
             Affix(config.mask_prefix, config.mask_suffix),
         )
-        if not pairing.samples:
+        if not pairing.pairs:
             raise InputError(
                 f"{images}: no image here has a mask in {masks}; a pair needs the same "
                 "relative path and stem, apart from a suffix such as _mask (mask_suffix)"
@@ -60,8 +60,8 @@ def pair_folders(config: DataConfig, root: Path) -> list[Pairing]:
 
 def split_pairs(config: DataConfig, root: Path, pairings: Sequence[Pairing]) -> Split:
     if len(pairings) == 1:
-        return split_samples(pairings[0].samples, config, root)
-    train, test = (pairing.samples for pairing in pairings)
+        return split_folder(pairings[0].pairs, config, root)
+    train, test = (pairing.pairs for pairing in pairings)
     return Split(train, test, f"{len(train)} for training, and {len(test)} in the test folder.")
 
 
@@ -78,7 +78,7 @@ def code_of(value: int | str) -> int:
     return value if isinstance(value, int) else int(value[1:], 16)
 
 
-def reader(config: DataConfig) -> Callable[[Sample], Array]:
+def reader(config: DataConfig) -> Callable[[Pair], Array]:
     classes = legend(config)
     ignored = tuple(map(code_of, config.ignore))
     # Transparent pixels go with 0 and black. Without those, the first class is not the background.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Dataset, Sample, locate, not_found
+from ilcseg.datasets.dataset import Dataset, Pair, locate, not_found
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES, read_header
 from ilcseg.io.legend import Legend
@@ -38,8 +38,8 @@ def load(config: DataConfig, root: Path) -> Dataset:
     folders = [root / name for name in _FOLDERS if (root / name).is_dir()]
     files = [path for folder in folders for path in find_files(folder, IMAGE_SUFFIXES)[0]]
     is_ig02 = any(path.stem.endswith(".image") for path in files)
-    numbered = list(_samples(root, files, is_ig02))
-    train = tuple(sample for number, sample in numbered if number % 2)
+    numbered = list(_pairs(root, files, is_ig02))
+    train = tuple(pair for number, pair in numbered if number % 2)
     test = tuple(s for number, s in numbered if number % 2 == 0 and s.marks is not None)
     return Dataset(
         LEGEND,
@@ -50,7 +50,7 @@ def load(config: DataConfig, root: Path) -> Dataset:
     )
 
 
-def _samples(root: Path, files: list[Path], is_ig02: bool) -> Iterator[tuple[int, Sample]]:
+def _pairs(root: Path, files: list[Path], is_ig02: bool) -> Iterator[tuple[int, Pair]]:
     objects: dict[str, list[Path]] = {}
     for path in files:
         if ".mask." in path.name:
@@ -67,36 +67,36 @@ def _samples(root: Path, files: list[Path], is_ig02: bool) -> Iterator[tuple[int
         if seen.setdefault(name, path) != path:
             raise InputError(f"{path}: the same image as {seen[name]}; keep one of them")
         if marks is None:
-            yield int(match[2]), Sample(name, path, ())
+            yield int(match[2]), Pair(name, path, ())
         elif not is_ig02:
             yield (
                 int(match[2]),
-                Sample(name, path, (root / _MASK_FOLDER / f"{name}_gt.jpg",), marks),
+                Pair(name, path, (root / _MASK_FOLDER / f"{name}_gt.jpg",), marks),
             )
         elif name in objects:
-            yield int(match[2]), Sample(name, path, tuple(objects[name]), marks)
+            yield int(match[2]), Pair(name, path, tuple(objects[name]), marks)
 
 
-def _read_original(sample: Sample) -> Array:
+def _read_original(pair: Pair) -> Array:
     """The masks are JPEGs, in which the object is black."""
-    return _labels(sample, [read_mask(path).brightness() < 128 for path in sample.masks])
+    return _labels(pair, [read_mask(path).brightness() < 128 for path in pair.masks])
 
 
-def _read_ig02(sample: Sample) -> Array:
+def _read_ig02(pair: Pair) -> Array:
     """Each object has a mask, in which 1 is its visible part and 2 its hidden part."""
-    return _labels(sample, [read_mask(path).codes == 1 for path in sample.masks])
+    return _labels(pair, [read_mask(path).codes == 1 for path in pair.masks])
 
 
-def _labels(sample: Sample, objects: list[Array]) -> Array:
-    if sample.marks is None:
-        return np.zeros(read_header(sample.image).shape, np.int16)
-    return np.asarray(np.logical_or.reduce(objects) * np.int16(sample.marks))
+def _labels(pair: Pair, objects: list[Array]) -> Array:
+    if pair.marks is None:
+        return np.zeros(read_header(pair.image).shape, np.int16)
+    return np.asarray(np.logical_or.reduce(objects) * np.int16(pair.marks))
 
 
-def _describe(train: tuple[Sample, ...], test: tuple[Sample, ...], is_ig02: bool) -> str:
+def _describe(train: tuple[Pair, ...], test: tuple[Pair, ...], is_ig02: bool) -> str:
     edition = "INRIA's edition (IG02)" if is_ig02 else "original edition"
-    counts = [sum(sample.marks == marks for sample in train + test) for marks in (1, 2, 3)]
-    empty = sum(sample.marks is None for sample in train)
+    counts = [sum(pair.marks == marks for pair in train + test) for marks in (1, 2, 3)]
+    empty = sum(pair.marks is None for pair in train)
     text = (
         f"GRAZ-02, {edition}, numbers 1 to {_LAST_NUMBER}: {len(train)} odd ones for training and "
         f"{len(test)} even ones for testing; "
@@ -107,6 +107,6 @@ def _describe(train: tuple[Sample, ...], test: tuple[Sample, ...], is_ig02: bool
             " A subset: {} bike, {} car and {} person images with masks, of {} each, so close to "
             "the paper's experiment but not the same."
         ).format(*counts, _LAST_NUMBER)
-    if not is_ig02 and any(sample.image.suffix.lower() != ".bmp" for sample in train):
+    if not is_ig02 and any(pair.image.suffix.lower() != ".bmp" for pair in train):
         text += " The images were saved again from the original BMP files."
     return text

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ilcseg.datasets.dataset import Sample
+from ilcseg.datasets.dataset import Pair
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
@@ -47,7 +47,7 @@ class Files:
 
 @dataclass(frozen=True)
 class Pairing:
-    samples: tuple[Sample, ...]
+    pairs: tuple[Pair, ...]
     lone_images: tuple[Path, ...]
     lone_masks: tuple[Path, ...]
 
@@ -116,17 +116,17 @@ def _grouped(names: dict[Path, str], affix: Affix) -> dict[str, list[Path]]:
     return groups
 
 
-def pair(files: Files, image: Affix, mask: Affix) -> Pairing:
+def pair_up(files: Files, image: Affix, mask: Affix) -> Pairing:
     images, masks = by_name(files, image, mask)
-    samples = []
+    pairs = []
     for name in sorted(images.keys() & masks.keys()):
         for first, *others in (images[name], masks[name]):
             if others:
                 raise InputError(f"{others[0]}: has the same stem as {first}; keep one of them")
-        samples.append(Sample(name, images[name][0], (masks[name][0],)))
-    paired = {path for sample in samples for path in (sample.image, *sample.masks)}
+        pairs.append(Pair(name, images[name][0], (masks[name][0],)))
+    paired = {path for pair in pairs for path in (pair.image, *pair.masks)}
     as_masks = {path for paths in masks.values() for path in paths}
     lone_images = [path for path in files.images if path not in paired and path not in as_masks]
     placed = paired.union(lone_images)
     lone_masks = [path for path in files.masks if path not in placed]
-    return Pairing(tuple(samples), tuple(lone_images), tuple(lone_masks))
+    return Pairing(tuple(pairs), tuple(lone_images), tuple(lone_masks))

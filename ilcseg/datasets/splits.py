@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ilcseg.arrays import Item
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Sample
+from ilcseg.datasets.dataset import Pair
 from ilcseg.datasets.pairing import composed
 from ilcseg.errors import InputError
 from ilcseg.io.listing import read_list
@@ -15,10 +15,10 @@ from ilcseg.io.listing import read_list
 
 @dataclass(frozen=True)
 class Split:
-    train: tuple[Sample, ...]
-    test: tuple[Sample, ...]
+    train: tuple[Pair, ...]
+    test: tuple[Pair, ...]
     description: str
-    folds: tuple[tuple[Sample, ...], ...] = ()
+    folds: tuple[tuple[Pair, ...], ...] = ()
 
 
 def spread(items: Sequence[Item], share: float) -> list[Item]:
@@ -35,16 +35,16 @@ def read_split(train_list: Path, test_list: Path) -> tuple[list[str], list[str]]
     return train, test
 
 
-def group_of(sample: Sample, config: DataConfig) -> str:
+def group_of(pair: Pair, config: DataConfig) -> str:
     """The name of what is held out as one: the image, or its subfolder."""
-    return sample.name if config.holdout_by == "image" else sample.name.rpartition("/")[0] or "."
+    return pair.name if config.holdout_by == "image" else pair.name.rpartition("/")[0] or "."
 
 
-def split_samples(samples: tuple[Sample, ...], config: DataConfig, root: Path) -> Split:
-    """Splits one folder's samples as the config says."""
+def split_folder(pairs: tuple[Pair, ...], config: DataConfig, root: Path) -> Split:
+    """Splits one folder's pairs as the config says."""
     if config.train_list or config.test_list:
-        return _by_lists(samples, config, root)
-    groups = list(dict.fromkeys(group_of(sample, config) for sample in samples))
+        return _by_lists(pairs, config, root)
+    groups = list(dict.fromkeys(group_of(pair, config) for pair in pairs))
     if config.holdout_by == "subfolder" and len(groups) < 2:
         raise InputError(f"{root / config.images}: has no two subfolders; hold out by image")
     if unknown := set(config.always_train).difference(groups):
@@ -54,58 +54,58 @@ def split_samples(samples: tuple[Sample, ...], config: DataConfig, root: Path) -
         )
     unit = "whole subfolders" if config.holdout_by == "subfolder" else "evenly spaced by name"
 
-    def members(chosen: Sequence[str]) -> tuple[Sample, ...]:
+    def members(chosen: Sequence[str]) -> tuple[Pair, ...]:
         free = set(chosen).difference(config.always_train)
-        return tuple(sample for sample in samples if group_of(sample, config) in free)
+        return tuple(pair for pair in pairs if group_of(pair, config) in free)
 
     if config.folds and len(groups) > 1:
         parts = (members(groups[start :: config.folds]) for start in range(config.folds))
         if folds := tuple(part for part in parts if part):
             text = (
-                f"{len(samples)} for training, scored by cross-validation in {len(folds)} folds "
+                f"{len(pairs)} for training, scored by cross-validation in {len(folds)} folds "
                 f"({unit}); the final model trains on all of them."
             )
-            return Split(samples, (), text, folds)
+            return Split(pairs, (), text, folds)
     elif test := members(spread(groups, config.holdout)):
-        train = _without(samples, test)
+        train = _without(pairs, test)
         return Split(train, test, f"{len(train)} for training, {len(test)} held out ({unit}).")
     text = (
-        f"{len(samples)} for training and none held out, so the scores are from the training "
+        f"{len(pairs)} for training and none held out, so the scores are from the training "
         "images themselves and overstate the accuracy on new ones."
     )
-    return Split(samples, samples, text)
+    return Split(pairs, pairs, text)
 
 
-def _without(samples: Sequence[Sample], others: Sequence[Sample]) -> tuple[Sample, ...]:
+def _without(pairs: Sequence[Pair], others: Sequence[Pair]) -> tuple[Pair, ...]:
     excluded = set(others)
-    return tuple(sample for sample in samples if sample not in excluded)
+    return tuple(pair for pair in pairs if pair not in excluded)
 
 
-def _by_lists(samples: tuple[Sample, ...], config: DataConfig, root: Path) -> Split:
+def _by_lists(pairs: tuple[Pair, ...], config: DataConfig, root: Path) -> Split:
     """With one list, the other split is all the rest."""
     train, test = (
-        _listed(samples, root / path) if path else ()
+        _listed(pairs, root / path) if path else ()
         for path in (config.train_list, config.test_list)
     )
-    if both := {sample.name for sample in set(train) & set(test)}:
+    if both := {pair.name for pair in set(train) & set(test)}:
         raise InputError(f"{config.test_list}: {min(both)} is in both lists; keep it in one")
-    train, test = train or _without(samples, test), test or _without(samples, train)
+    train, test = train or _without(pairs, test), test or _without(pairs, train)
     if not train or not test:
         path = config.train_list or config.test_list
         raise InputError(f"{path}: lists every image, so the other split is empty; shorten it")
     return Split(train, test, f"{len(train)} for training and {len(test)} for testing, as listed.")
 
 
-def _listed(samples: tuple[Sample, ...], path: Path) -> tuple[Sample, ...]:
+def _listed(pairs: tuple[Pair, ...], path: Path) -> tuple[Pair, ...]:
     """A line is a pair's name or the end of its image's path, with or without the file type."""
-    exact = {sample.name: {sample} for sample in samples}
-    endings: dict[str, set[Sample]] = {}
-    for sample in samples:
-        for image in (sample.image, sample.image.with_suffix("")):
+    exact = {pair.name: {pair} for pair in pairs}
+    endings: dict[str, set[Pair]] = {}
+    for pair in pairs:
+        for image in (pair.image, pair.image.with_suffix("")):
             parts = composed(image.as_posix()).split("/")
             for start in range(len(parts)):
-                endings.setdefault("/".join(parts[start:]), set()).add(sample)
-    chosen: set[Sample] = set()
+                endings.setdefault("/".join(parts[start:]), set()).add(pair)
+    chosen: set[Pair] = set()
     for line in read_list(path):
         name = composed(line).replace("\\", "/").removeprefix("./")
         matches = exact.get(name) or endings.get(name, set())
@@ -115,4 +115,4 @@ def _listed(samples: tuple[Sample, ...], path: Path) -> tuple[Sample, ...]:
         chosen |= matches
     if not chosen:
         raise InputError(f"{path}: names no image; give one a line")
-    return tuple(sample for sample in samples if sample in chosen)
+    return tuple(pair for pair in pairs if pair in chosen)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Dataset, Sample, locate, not_found, subset_note
+from ilcseg.datasets.dataset import Dataset, Pair, locate, not_found, subset_note
 from ilcseg.errors import InputError
 from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files, read_text
@@ -75,17 +75,17 @@ def assemble(
 
     drawn = all((root / "labels" / f"{stem}.layers.txt").is_file() for stem in (*train, *test))
 
-    def sample(stem: str) -> Sample:
+    def pair(stem: str) -> Pair:
         kinds = ("regions", "layers") if drawn else ("regions",)
         masks = tuple(root / "labels" / f"{stem}.{kind}.txt" for kind in kinds)
-        return Sample(stem, root / "images" / f"{stem}.jpg", masks)
+        return Pair(stem, root / "images" / f"{stem}.jpg", masks)
 
     values = tuple(NAMES.index(name) for name in names)
     legend = Legend(names, values, tuple(_COLOURS[name] for name in names))
     return Dataset(
         legend,
-        tuple(map(sample, train)),
-        tuple(map(sample, test)),
+        tuple(map(pair, train)),
+        tuple(map(pair, test)),
         _LabelReader(values),
         description,
         read_regions=_read_layers if drawn else None,
@@ -96,17 +96,17 @@ def assemble(
 class _LabelReader:
     values: tuple[int, ...]
 
-    def __call__(self, sample: Sample) -> Array:
-        matrix = read_matrix(sample.masks[0])
+    def __call__(self, pair: Pair) -> Array:
+        matrix = read_matrix(pair.masks[0])
         if matrix.max() >= len(NAMES):
-            raise InputError(f"{sample.masks[0]}: {matrix.max()} is no class; unpack it again")
+            raise InputError(f"{pair.masks[0]}: {matrix.max()} is no class; unpack it again")
         classes = np.full(len(NAMES) + 1, VOID, np.int16)
         classes[list(self.values)] = range(len(self.values))
         return classes.take(np.maximum(matrix, VOID))
 
 
-def _read_layers(sample: Sample) -> Array:
-    return read_matrix(sample.masks[1])
+def _read_layers(pair: Pair) -> Array:
+    return read_matrix(pair.masks[1])
 
 
 def read_matrix(path: Path) -> Array:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.coding import MaskReader
-from ilcseg.datasets.dataset import Dataset, Sample, locate, not_found, subset_note
+from ilcseg.datasets.dataset import Dataset, Pair, locate, not_found, subset_note
 from ilcseg.datasets.splits import read_split
 from ilcseg.io.legend import Legend, standard_colour
 
@@ -25,7 +25,7 @@ def load(config: DataConfig, root: Path) -> Dataset:
         raise not_found(root, _LISTS, "VOC2007", "voc2007")
     lists = folder / _LISTS
     train, test = (
-        tuple(_sample(folder, name) for name in names)
+        tuple(_pair(folder, name) for name in names)
         for names in read_split(lists / "trainval.txt", lists / "test.txt")
     )
     description = (
@@ -36,6 +36,6 @@ def load(config: DataConfig, root: Path) -> Dataset:
     return Dataset(LEGEND, train, test, MaskReader("index", classes, (_VOID_VALUE,)), description)
 
 
-def _sample(root: Path, name: str) -> Sample:
+def _pair(root: Path, name: str) -> Pair:
     mask = root / "SegmentationClass" / f"{name}.png"
-    return Sample(name, root / "JPEGImages" / f"{name}.jpg", (mask,))
+    return Pair(name, root / "JPEGImages" / f"{name}.jpg", (mask,))

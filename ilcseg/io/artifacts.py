@@ -17,12 +17,12 @@ import numpy as np
 from isal.isal_zlib import crc32
 
 from ilcseg.arrays import Array, Arrays
-from ilcseg.config import Config, config_from_dict
+from ilcseg.config.data import BaseConfig
 from ilcseg.errors import InputError
 from ilcseg.io.atomic import atomic
 
 #: Raise it when an earlier release would misread a file, and keep reading the earlier formats.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 #: The root's attributes. Each is JSON in a fixed-length string, as HDF5 keeps variable-length ones
 #: on a heap that it does not check.
@@ -42,10 +42,12 @@ class UnreadableArtifact(InputError):
 
 @dataclass(frozen=True)
 class Header:
+    format: int
     kind: str
     #: Stands for the config sections, input files and algorithm version that made the file.
     fingerprint: str
-    config: Config
+    #: The config, as its format lays it out.
+    settings: dict[str, Any]
     meta: dict[str, Any]
     #: Each array's name and `checksum`.
     checksums: dict[str, int]
@@ -66,7 +68,7 @@ def write_artifact(
     path: Path,
     kind: str,
     fingerprint: str,
-    config: Config,
+    config: BaseConfig,
     arrays: Arrays,
     meta: dict[str, Any] | None = None,
 ) -> Artifact:
@@ -87,7 +89,7 @@ def write_artifact(
         file.attrs["header_checksum"] = crc32(b"".join(texts))
         for name, array in arrays.items():
             file[name] = array
-    return Artifact(kind, fingerprint, config, meta, checksums, arrays)
+    return Artifact(*values, arrays)
 
 
 def read_header(path: Path, kind: str | None = None) -> Header:
@@ -140,13 +142,7 @@ def _header(file: h5py.File, path: Path, wanted: str | None) -> Header:
         raise UnreadableArtifact(
             f"{path} is of the kind '{kind}', not '{wanted}'", f"give the {wanted} file"
         )
-    try:
-        config = config_from_dict(settings)
-    except InputError as error:
-        raise UnreadableArtifact(
-            f"{path} holds a config that this release does not know ({error})", "upgrade ilcseg"
-        ) from error
-    return Header(kind, fingerprint, config, meta, checksums)
+    return Header(version, kind, fingerprint, settings, meta, checksums)
 
 
 def _damaged(path: Path, reason: str) -> UnreadableArtifact:

@@ -12,8 +12,8 @@ from bench.processes import ILCSEG, measure_command
 from bench.results import Ratio, ratio_table
 from bench.segmenting import TWELVE_MEGAPIXELS
 from bench.setup import FAST, Setup
+from ilcseg.evaluation.table import Table
 from ilcseg.io.images import read_image
-from ilcseg.reports.table import Table
 
 _REPEATS = 5
 _LOOP = """

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 from bench.peer import PeerSegmentation, sample_features, sample_weights
 from ilcseg.arrays import Array
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.executor import Executor
+from ilcseg.runtime.executor import Executor
 
 
 def _describe(rgb: Array) -> Array:

@@ -6,10 +6,10 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.executor import Executor
-from ilcseg.predictors.protocol import Segmentation
-from ilcseg.reports.metrics import Metrics
-from ilcseg.reports.tally import Tally
+from ilcseg.evaluation.metrics import Metrics
+from ilcseg.evaluation.tally import Tally
+from ilcseg.methods.protocol import Segmentation
+from ilcseg.runtime.executor import Executor
 
 SAMPLES = 200_000
 

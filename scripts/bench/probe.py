@@ -14,7 +14,7 @@ from bench.peer import PeerSegmentation, sample_features, sample_weights
 from bench.resnet import CHANNELS, open_backbone
 from ilcseg.arrays import Array
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.executor import Executor
+from ilcseg.runtime.executor import Executor
 
 # Call it before timing the training, which should not include a download.
 backbone = cache(open_backbone)

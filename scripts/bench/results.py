@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from ilcseg.arrays import Array
-from ilcseg.reports.table import Table
+from ilcseg.evaluation.table import Table
 
 _ROUNDS = 3
 

@@ -10,7 +10,7 @@ from PIL import Image, ImageEnhance
 from bench.processes import ILCSEG, measure_command
 from bench.results import Ratio, ratio_table
 from bench.setup import Setup
-from ilcseg.datasets.dataset import Sample
+from ilcseg.datasets.dataset import Pair
 from ilcseg.io.artifacts import read_header
 
 _TIMES = 10
@@ -40,7 +40,7 @@ def _repeated(setup: Setup, times: int) -> Path:
     for folder in ("JPEGImages", "SegmentationClass", "ImageSets/Segmentation"):
         (root / folder).mkdir(parents=True)
 
-    def write(item: tuple[Sample, int]) -> str:
+    def write(item: tuple[Pair, int]) -> str:
         sample, copy = item
         name = f"{sample.image.stem}-{copy}"
         with Image.open(sample.image) as photo, Image.open(sample.masks[0]) as mask:

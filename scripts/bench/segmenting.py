@@ -11,15 +11,16 @@ from bench.probe import Probe
 from bench.results import Ratio, ratio_table, side_by_side
 from bench.setup import PAPER, VGA, Setup, spread_subset
 from ilcseg.arrays import Array
-from ilcseg.config import DenseConfig, with_values
 from ilcseg.datasets import open_dataset
-from ilcseg.executor import Executor
+from ilcseg.evaluation.table import Table
+from ilcseg.methods import with_values
+from ilcseg.methods.words.config import WordsConfig
 from ilcseg.model import Model
-from ilcseg.reports.table import Table
-from ilcseg.stages.workspace import Workspace
-from ilcseg.workflows.tables.costs import TIMED_ROWS, train_row
-from ilcseg.workflows.tables.grid import map_rows, row_workspace
-from ilcseg.workflows.tables.timing import step_milliseconds
+from ilcseg.papers.costs import TIMED_ROWS, train_row
+from ilcseg.papers.grid import map_rows, row_workspace
+from ilcseg.papers.timing import step_milliseconds
+from ilcseg.pipeline.workspace import Workspace
+from ilcseg.runtime.executor import Executor
 
 QVGA = (320, 240)
 TWELVE_MEGAPIXELS = (4000, 3000)
@@ -53,7 +54,7 @@ def forest(setup: Setup) -> Iterator[str]:
 
 def quantize(setup: Setup) -> Iterator[str]:
     config = setup.config(PAPER)
-    assert isinstance(config, DenseConfig)
+    assert isinstance(config, WordsConfig)
     base = Workspace(config, setup.work / PAPER, setup.executor)
     map_rows(train_row, base, TIMED_ROWS, None)
     # A SIFT descriptor is six times as wide as its keypoint's size.
@@ -138,7 +139,7 @@ def steps(setup: Setup) -> Iterator[str]:
 
 def _dense_models(setup: Setup) -> Iterator[tuple[str, Model]]:
     for name in setup.models:
-        if isinstance(setup.config(name), DenseConfig):
+        if isinstance(setup.config(name), WordsConfig):
             yield name, setup.model(name)
 
 

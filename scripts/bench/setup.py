@@ -11,16 +11,17 @@ import cv2
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.config import Config, load_config, with_values
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets import open_dataset
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.executor import Executor
 from ilcseg.io.artifacts import read_header
-from ilcseg.model import Model, load
-from ilcseg.stages.workspace import Workspace
-from ilcseg.workflows.run import run
-from ilcseg.workflows.tables.timing import timing_images
+from ilcseg.methods import load_config, with_values
+from ilcseg.methods.protocol import Config
+from ilcseg.model import Model, load, stored_config
+from ilcseg.papers.timing import timing_images
+from ilcseg.pipeline.run import run
+from ilcseg.pipeline.workspace import Workspace
+from ilcseg.runtime.executor import Executor
 
 log = logging.getLogger("ilcseg")
 
@@ -63,7 +64,7 @@ class Setup:
 
     def config(self, name: str) -> Config:
         """What the model was trained with."""
-        return self._placed(read_header(self.model_path(name)).config)
+        return self._placed(stored_config(read_header(path := self.model_path(name)), path))
 
     def _placed(self, config: Config) -> Config:
         root = self.stanford if config.data.layout in ("stanford", "make3d") else self.data

@@ -11,14 +11,13 @@ from bench.peer import score
 from bench.processes import in_fresh_process, peak_megabytes
 from bench.results import Ratio, ratio_table
 from bench.setup import PAPER, Setup, spread_subset
-from ilcseg.arrays import Arrays
-from ilcseg.config import Config, with_values
 from ilcseg.datasets import open_dataset
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.executor import Executor
+from ilcseg.methods import with_values
+from ilcseg.methods.protocol import Config, Made
 from ilcseg.model import Model
-from ilcseg.training.fit import trainer_for
-from ilcseg.training.protocol import Job
+from ilcseg.pipeline.fit import job_for
+from ilcseg.runtime.executor import Executor
 
 _EPOCHS = (1, 2, 4, 8, 16, 32, 64, 128)
 # How far under liblinear's validation figure still counts as the same, in points.
@@ -40,13 +39,13 @@ def solvers(setup: Setup) -> Iterator[str]:
     train = spread_subset(whole, setup.solver_images).train
     others = replace(whole, train=tuple(sample for sample in whole.train if sample not in train))
     dataset = replace(whole, train=train, test=spread_subset(others, 2 * setup.image_count).train)
-    job, trainer = Job(config, dataset, setup.executor), trainer_for(config)
-    extracted = trainer.extract(job)
-    coded = trainer.codebook(job, extracted)
+    job, made = job_for(config, dataset, setup.executor), {}
+    for step in config.steps()[:-1]:
+        made[step.stage] = step.function(job, made)
 
     def fit(**values: Any) -> Fit:
         changed = with_values(config, {f"classifier.{key}": v for key, v in values.items()})
-        return in_fresh_process(_fit, changed, dataset, extracted, coded)
+        return in_fresh_process(_fit, changed, dataset, made)
 
     theirs = fit(solver="liblinear", memory=_NO_LIMIT)
     for epochs in _EPOCHS:
@@ -67,13 +66,13 @@ def solvers(setup: Setup) -> Iterator[str]:
     )
 
 
-def _fit(config: Config, dataset: Dataset, extracted: Arrays, coded: Arrays) -> Fit:
-    train = trainer_for(config).train
+def _fit(config: Config, dataset: Dataset, made: Made) -> Fit:
+    train = config.steps()[-1].function
     brief = with_values(config, {"classifier.solver": "integral", "classifier.epochs": 1})
     with Executor(1) as executor:
-        train(Job(brief, dataset, executor), extracted, coded)  # Loads the compiled code.
+        train(job_for(brief, dataset, executor), made)  # Loads the compiled code.
         start = time.perf_counter()
-        arrays = train(Job(config, dataset, executor), extracted, coded)
+        arrays = train(job_for(config, dataset, executor), made)
         seconds, megabytes = time.perf_counter() - start, peak_megabytes()
     with Executor() as executor:
         model = Model(config, dataset.legend, dataset.white, arrays)

@@ -12,9 +12,9 @@ from bench.processes import ILCSEG, Usage, measure_command
 from bench.results import Ratio, ratio_table
 from bench.setup import FAST, Setup
 from ilcseg.datasets import open_dataset
-from ilcseg.executor import Executor
+from ilcseg.evaluation.table import Table
 from ilcseg.io.artifacts import read_header
-from ilcseg.reports.table import Table
+from ilcseg.runtime.executor import Executor
 
 _STAGES = ("extract", "codebook", "train", "cascade", "segment")
 _TURNS = 3

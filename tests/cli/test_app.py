@@ -10,9 +10,8 @@ from typer.main import get_command
 
 import ilcseg
 from ilcseg.cli.app import app
-from ilcseg.config import config_from_dict
-from ilcseg.config.presets import DEFAULT_PRESET, PRESETS
 from ilcseg.io.artifacts import write_artifact
+from ilcseg.methods import METHODS, config_from_dict
 
 
 def imported_by(*arguments):
@@ -60,8 +59,8 @@ def test_help_names_the_presets():
     (text,) = (
         each.help for each in get_command(app).commands["init"].params if each.name == "preset"
     )
-    assert all(name in text for name in PRESETS)
-    assert f"default: {DEFAULT_PRESET}" in text
+    assert all(name in text for name in METHODS)
+    assert f"default: {next(iter(METHODS))}" in text
 
 
 @pytest.mark.parametrize("name", ["init", "segment", "feedback"])

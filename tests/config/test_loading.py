@@ -3,8 +3,10 @@ from pathlib import Path
 import pytest
 
 from ilcseg import InputError
-from ilcseg.config import DenseConfig, RegionConfig, config_from_dict, load_config, with_values
 from ilcseg.config.loading import shipped_configs
+from ilcseg.methods import config_from_dict, load_config, with_values
+from ilcseg.methods.fast.config import FastConfig
+from ilcseg.methods.scenes.config import ScenesConfig
 
 CLEAN = """\
 preset: ilc
@@ -166,9 +168,9 @@ def test_a_wrong_override_is_named(load, override, expected):
 
 def test_the_preset_chooses_the_schema_and_yields_to_the_file():
     data = {"layout": "voc2007"}
-    assert isinstance(config_from_dict({"preset": "scenes", "data": data}), RegionConfig)
+    assert isinstance(config_from_dict({"preset": "scenes", "data": data}), ScenesConfig)
     default = config_from_dict({"data": data})
-    assert isinstance(default, DenseConfig)
+    assert isinstance(default, FastConfig)
     assert (default.preset, default.cascade.enabled) == ("fast", False)
     assert config_from_dict({"data": data, "cascade": {"max_levels": 2}}).cascade.enabled is False
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ilcseg.config import load_config
 from ilcseg.datasets import open_dataset
 from ilcseg.datasets.synthetic import LEGEND, generate, scene
 from ilcseg.errors import InputError
+from ilcseg.methods import load_config
 
 LABELS = [{"name": name} for name in LEGEND.names]
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from ilcseg import InputError
-from ilcseg.config import config_from_dict
 from ilcseg.io import artifacts
 from ilcseg.io.artifacts import read_artifact, read_header, write_artifact
+from ilcseg.methods import config_from_dict
 
 CONFIG = config_from_dict({"data": {"layout": "voc2007", "root": "/no/such/földer"}})
 META = {"names": ["0", "é", "=1"], "white": None}

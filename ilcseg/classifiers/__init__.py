@@ -1,1 +1,0 @@
-"""From visual words to class scores, and how they are fitted."""

@@ -1,1 +1,0 @@
-"""Descriptors: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Arithmetic on images and labels that belongs to no method."""

@@ -1,0 +1,1 @@
+"""Our extension of `ilc`, with colour, context and joint training."""

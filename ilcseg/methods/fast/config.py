@@ -1,0 +1,64 @@
+"""The keys of the preset `fast`."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self
+
+from pydantic import Field
+
+from ilcseg.arrays import Arrays
+from ilcseg.methods.protocol import Predictor, Step
+from ilcseg.methods.words import config as words
+
+
+class Features(words.Features):
+    defaults: ClassVar[Mapping[str, object]] = {
+        "descriptors": ("surf", "orientation", "colour", "texture", "position"),
+        "sizes": (24, 48, 96, 192),
+        "density": 6,
+        "wavelet": 0.08,
+        "pyramid": True,
+        "working_size": 320,
+        "samples": 600_000,
+        "augment": 300,
+    }
+
+
+class Codebook(words.Codebook):
+    defaults: ClassVar[Mapping[str, object]] = {"words": 160_000, "shared": False, "tries": 4}
+
+
+class Classifier(words.Classifier):
+    defaults: ClassVar[Mapping[str, object]] = {
+        "window": 0.5,
+        "bins": (1, 1),
+        "cost": 1e6,
+        "epochs": 1,
+        "batch": 4,
+        "min_steps": 500,
+        "rate": 0.6,
+        "damping": 3,
+    }
+    #: The width of the head's hidden layer.
+    hidden: int = Field(default=32, ge=8, le=1024, multiple_of=8)
+
+
+class Regions(words.Regions):
+    #: Further passes of the edge-aware filter, which suit large objects.
+    smoothing: int = Field(default=0, ge=0, le=10)
+
+
+class FastConfig(words.WordsConfig):
+    features: Features = Features()
+    codebook: Codebook = Codebook()
+    classifier: Classifier = Classifier()
+    regions: Regions = Regions()
+
+    def steps(self) -> Sequence[Step[Self]]:
+        from ilcseg.methods.fast.training import train
+
+        return [*super().steps(), Step("train", train, ("classifier",), self.classifier.variant)]
+
+    def predictor(self, classes: Sequence[str], arrays: Arrays) -> Predictor:
+        from ilcseg.methods.fast.predictor import FastPredictor
+
+        return FastPredictor(self, classes, arrays)

@@ -1,0 +1,92 @@
+"""The loss of the joint head: one softmax over the classes, on the finest grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ilcseg.arrays import Array, Arrays
+from ilcseg.methods.fast.edge_filter import EdgeFilter
+from ilcseg.methods.fast.head import JointHead
+from ilcseg.methods.pixels.probabilities import class_gains, normalise
+from ilcseg.methods.pixels.targets import target_table
+from ilcseg.runtime.jit import kernel
+from ilcseg.runtime.simd import LANES, load, splat, store, total
+
+# Adam's settings for the head's layers.
+_RATE, _MOMENTUM, _MEMORY = 0.005, 0.9, 0.99
+
+
+class SoftmaxLoss:
+    """Minus the log of the probability of the classes that a cell's label allows.
+
+    That is one class for an ordinary label, all of them for VOID, and all but one for the unmarked
+    pixels of a mask that marks one class.
+    """
+
+    def __init__(
+        self,
+        head: JointHead,
+        classes: int,
+        labels: Sequence[Array],
+        marks: Sequence[int | None],
+        cells: Sequence[Array],
+        sizes_seen: Array,
+        rng: np.random.Generator,
+    ) -> None:
+        """Each image has its labels and colours on the finest grid, and a number of sizes, from the
+        finest, that training sees of it."""
+        self._sizes_seen = sizes_seen
+        self._head, self._labels, self._marks, self._cells = head, labels, marks, cells
+        self._real = class_gains(np.ones(classes))
+        self._allowed = {m: (target_table(classes, m) >= 0) * self._real for m in set(marks)}
+        self.outputs = head.channels
+        sizes = [(inputs + 1) * outputs for inputs, outputs in head.layers.values()]
+        self._parameters, self._mean, self._square = np.zeros((3, sum(sizes)), np.float32)
+        self._steps = 0
+        self.layers: Arrays = {}
+        for name, values in zip(
+            head.layers, np.split(self._parameters, np.cumsum(sizes)), strict=False
+        ):
+            inputs, outputs = head.layers[name]
+            layer = self.layers[name] = values.reshape(inputs + 1, outputs)
+            layer[:-1] = rng.normal(size=(inputs, outputs)) / np.sqrt(2 * inputs)
+        # The words' weights start at zero, where a rectifier would pass them no gradient.
+        self.layers["context"] *= 0.1
+        self.layers["context"][-1] = self.layers["hidden"][-1] = 0.1
+
+    def gradients(self, image: int, scores: list[Array]) -> tuple[list[Array], Array]:
+        unseen = slice(self._sizes_seen[image], None)
+        for size in scores[unseen]:
+            size.fill(0)
+        out, backward = self._head.forward(scores, EdgeFilter(self._cells[image]), self.layers)
+        allowed = self._allowed[self._marks[image]]
+        _residuals(normalise(out, self._real, True), self._labels[image].reshape(-1), allowed)
+        by_scores, by_layers = backward(out)
+        for size in by_scores[unseen]:
+            size.fill(0)
+        return by_scores, np.concatenate([by_layers[name].ravel() for name in self.layers])
+
+    def step(self, gradient: Array, remaining: float) -> None:
+        self._steps += 1
+        self._mean += (1 - _MOMENTUM) * (gradient - self._mean)
+        self._square += (1 - _MEMORY) * (gradient * gradient - self._square)
+        rate = _RATE * min(1, 2 * remaining) / (1 - _MOMENTUM**self._steps)
+        spread = np.sqrt(self._square / (1 - _MEMORY**self._steps))
+        self._parameters -= rate * self._mean / (spread + 1e-3)
+
+
+@kernel
+def _residuals(probabilities: Array, labels: Array, allowed: Array) -> None:
+    """Turn the probabilities into the loss's derivatives by the scores."""
+    channels = allowed.shape[1]
+    for cell, label in enumerate(labels):
+        first, row = cell * channels, (label if label >= 0 else len(allowed) - 1) * channels
+        sums = splat(0)
+        for lane in range(0, channels, LANES):
+            # Never quite zero, or a class that is certainly wrong would be left so.
+            sums = sums + (load(probabilities, first + lane) + 1e-20) * load(allowed, row + lane)
+        share = np.float32(1) / total(sums)
+        for lane in range(0, channels, LANES):
+            probability = load(probabilities, first + lane)
+            wanted = (probability + 1e-20) * load(allowed, row + lane) * share
+            store(probabilities, first + lane, (probability - wanted) * (label >= 0))

@@ -1,0 +1,1 @@
+"""Aldavert et al.'s Integral Linear Classifier."""

@@ -1,0 +1,1 @@
+"""From probabilities on a grid to results for each pixel."""

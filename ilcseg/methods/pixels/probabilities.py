@@ -1,0 +1,30 @@
+"""Turning scores on a grid into probabilities. Channels are a multiple of LANES in number."""
+
+import numpy as np
+
+from ilcseg.arrays import Array
+from ilcseg.runtime.jit import kernel
+from ilcseg.runtime.simd import LANES, exponential, load, padded, splat, store, total
+
+
+def class_gains(gains: Array) -> Array:
+    """A factor for each class, then zeros that silence the padding."""
+    lanes = np.zeros(padded(len(gains)), np.float32)
+    lanes[: len(gains)] = gains
+    return lanes
+
+
+@kernel
+def normalise(values: Array, gains: Array, exponentiate: bool) -> Array:
+    """Weigh each cell's values and make them sum to 1, in place. Exponentiated, it is a softmax."""
+    for cell in range(0, values.size, len(gains)):
+        sums = splat(0)
+        for lane in range(0, len(gains), LANES):
+            value = load(values, cell + lane)
+            value = (exponential(value) if exponentiate else value) * load(gains, lane)
+            store(values, cell + lane, value)
+            sums = sums + value
+        share = np.float32(1) / total(sums)
+        for lane in range(0, len(gains), LANES):
+            store(values, cell + lane, load(values, cell + lane) * share)
+    return values

@@ -1,0 +1,146 @@
+"""What the rest of the package asks of a method: a config, steps of training, and a predictor."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
+
+from ilcseg.arrays import Array, Arrays
+from ilcseg.config.data import MAX_CLASSES, BaseConfig
+from ilcseg.errors import InputError
+from ilcseg.samples import Sample
+
+if TYPE_CHECKING:
+    from ilcseg.runtime.executor import Executor
+
+SomeConfig = TypeVar("SomeConfig", bound="Config")
+SomeConfig_co = TypeVar("SomeConfig_co", bound="Config", covariant=True)
+
+#: The arrays of the earlier steps, by their stages' names.
+Made = Mapping[str, Arrays]
+
+
+class Segmentation(ABC):
+    """The result for one image of H × W pixels and K classes."""
+
+    #: (H, W) uint8: each pixel's class, as an index into the model's classes.
+    labels: Array
+    #: (H, W) int32 region numbers, where the predictor classifies whole regions.
+    regions: Array | None = None
+
+    @abstractmethod
+    def probability_rows(self, top: int, bottom: int) -> Array:
+        """Rows `top` to `bottom` of `probabilities`, for images too large to hold them all."""
+
+    @property
+    @abstractmethod
+    def areas(self) -> Array:
+        """(K,) each class's share of the image, free of any class balancing. Sums to 1."""
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """(H, W, K) float32, summing to 1 at each pixel. `labels` is its argmax."""
+        return self.probability_rows(0, len(self.labels))
+
+
+class Predictor(Protocol):
+    """Threads share one predictor."""
+
+    #: The largest image that it accepts, in pixels.
+    max_pixels: int
+
+    def predict(self, rgb: Array) -> Segmentation:
+        """Segment a contiguous (H, W, 3) uint8 image of any size from 1 × 1."""
+
+    def summary(self) -> dict[str, int | float | str]:
+        """Facts for `info` and the tables, such as `words` and `levels`."""
+
+
+class Explanation(NamedTuple):
+    """Aldavert et al.'s Figures 4 and 5: for each size, (rows, columns, classes) on its grid."""
+
+    sizes: tuple[int, ...]
+    word_weights: list[Array]
+    probabilities: list[Array]
+
+
+@runtime_checkable
+class Explains(Protocol):
+    """A predictor that `--figures` can draw."""
+
+    def explain(self, rgb: Array) -> Explanation: ...
+
+
+@dataclass(frozen=True)
+class Job(Generic[SomeConfig_co]):
+    """All that a trainer is given."""
+
+    config: SomeConfig_co
+    samples: Sequence[Sample]
+    classes: tuple[str, ...]
+    executor: "Executor"
+
+    def __post_init__(self) -> None:
+        if len(self.classes) > MAX_CLASSES:
+            raise InputError(
+                f"`data.labels` has {len(self.classes)} classes, and a model holds {MAX_CLASSES} "
+                "at most; move the rarest to `data.ignore`"
+            )
+
+
+@dataclass(frozen=True)
+class Step(Generic[SomeConfig]):
+    """What a method does at one stage. The last step's arrays are the model."""
+
+    stage: str
+    function: Callable[[Job[SomeConfig], Made], Arrays]
+    #: The config's sections that it is the first to read.
+    sections: tuple[str, ...]
+    #: Tells its cache from those of the other set-ups that share a folder.
+    variant: str = ""
+    #: Raise it when the same inputs give other arrays, so that caches go stale.
+    version: int = 1
+
+
+class Advice(NamedTuple):
+    """Values for some of a section's keys, and a line that says what was chosen and why."""
+
+    reason: str
+    section: str
+    keys: dict[str, object]
+
+
+class Config(BaseConfig):
+    """A method's config, which is also the way to its code.
+
+    It has only the keys that the method reads. It imports the trainer and the predictor when they
+    are asked for, so that no method's libraries slow another's start.
+    """
+
+    @property
+    @abstractmethod
+    def working_size(self) -> int | None:
+        """The longer side that images are scaled to. None keeps their scale."""
+
+    def advise(self, job: Job[Self], size_asked: bool) -> Sequence[Advice]:
+        """The settings that suit these samples, for `init`. A size that was asked for stays."""
+        from ilcseg.methods.sizing import advise_working_size
+
+        return [advise_working_size(job, size_asked)]
+
+    @abstractmethod
+    def steps(self) -> Sequence[Step[Self]]:
+        """Its training, in the order of the stages."""
+
+    @abstractmethod
+    def predictor(self, classes: Sequence[str], arrays: Arrays) -> Predictor:
+        """Raises ValueError or KeyError unless every shape and index in the arrays is sound."""
+
+
+def train(job: Job[Config]) -> Arrays:
+    """All of a method's steps, in memory."""
+    made: dict[str, Arrays] = {}
+    for step in job.config.steps():
+        made[step.stage] = step.function(job, made)
+    return made[step.stage]

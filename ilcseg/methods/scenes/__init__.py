@@ -1,0 +1,1 @@
+"""Bouachir et al.'s bag of words on regions."""

@@ -1,0 +1,1 @@
+"""What `ilc` and `fast` share: grids, descriptors, codebooks and the integral classifier."""

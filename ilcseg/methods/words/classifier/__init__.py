@@ -1,0 +1,1 @@
+"""From visual words to scores, and how their weights are fitted."""

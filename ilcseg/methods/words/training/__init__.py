@@ -1,0 +1,1 @@
+"""From samples to the word maps that a classifier learns from."""

@@ -1,0 +1,1 @@
+"""The stages, the work folder that they share, and `run`."""

@@ -1,0 +1,49 @@
+"""Every stage that is not up to date."""
+
+import logging
+from contextlib import nullcontext
+
+from ilcseg.evaluation.metrics import Metrics
+from ilcseg.io.artifacts import UnreadableArtifact
+from ilcseg.io.locks import lock_file
+from ilcseg.pipeline.evaluate import evaluate
+from ilcseg.pipeline.segment import segment
+from ilcseg.pipeline.workspace import Workspace
+
+log = logging.getLogger("ilcseg")
+
+
+def run(workspace: Workspace) -> Metrics:
+    """Leave model.h5, metrics.json and report.html in the work folder."""
+    with workspace.lock():
+        workspace.fingerprint("segment")  # Missing test files are found before the long work.
+        update(workspace, "model")
+        update(workspace, "segment")
+        return evaluate(workspace)
+
+
+def update(workspace: Workspace, kind: str) -> None:
+    """Make an artifact unless it is up to date and whole, after those that it needs."""
+    path = workspace.path(kind)
+    # Those who share a cache wait for each other, so each file is made once. Locks are always
+    # taken from later kinds to earlier ones, so no two can wait for each other.
+    shared = path.parent != workspace.folder
+    with lock_file(path) if shared else nullcontext():
+        if workspace.holds(kind):
+            return
+        try:
+            workspace.read(kind)
+        except UnreadableArtifact as error:
+            if path.exists():
+                log.info("%s; making it again", error.problem)
+        else:
+            log.info("%s: up to date", kind)
+            return
+        for earlier in workspace.inputs[kind]:
+            update(workspace, earlier)
+        if kind in workspace.steps:
+            workspace.make(kind)
+        elif kind == "segment":
+            segment(workspace)
+        elif not workspace.holds(kind):  # The last stage of training writes the model too.
+            workspace.publish()

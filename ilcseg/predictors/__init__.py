@@ -1,1 +1,0 @@
-"""The two ways from an image to labels: dense windows, or whole regions."""

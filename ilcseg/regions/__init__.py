@@ -1,1 +1,0 @@
-"""From scores on a grid to results that follow the image's edges."""

@@ -1,1 +1,0 @@
-"""Metrics, tables and the HTML report."""

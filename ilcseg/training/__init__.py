@@ -1,1 +1,0 @@
-"""How each kind of predictor is learned from a data set."""

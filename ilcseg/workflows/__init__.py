@@ -1,1 +1,0 @@
-"""What combines stages or uses a model."""
