@@ -1,4 +1,7 @@
-"""Simulated scribbles: one straight stroke inside each sizeable patch of a class."""
+"""Simulated scribbles: long strokes for photos, and short ones for fine structures."""
+
+from collections.abc import Iterable
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -10,9 +13,11 @@ WIDTH = 3
 MARGIN = 3
 MIN_SHARE = 0.005
 
+_SHORT_IMAGES, _SHORT_STROKES, _SHORT_WIDTH, _SHORT_REACH = 2, 10, 2, 15
+
 
 def scribble(labels: Array, rng: np.random.Generator) -> Array:
-    """The labels under the strokes, and VOID elsewhere."""
+    """The labels under one straight stroke in each sizeable patch, and VOID elsewhere."""
     out = np.full_like(labels, VOID)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * MARGIN + 1,) * 2)
     y, x = np.indices(labels.shape)
@@ -28,3 +33,22 @@ def scribble(labels: Array, rng: np.random.Generator) -> Array:
             stroke = (np.abs(across) <= WIDTH / 2) & (along >= 0) & (along <= length)
             out[patch & stroke] = label
     return out
+
+
+def short_strokes(masks: Iterable[Array], seed: int) -> list[Array]:
+    """For the first two masks: the labels under ten strokes of each class, and VOID elsewhere.
+
+    A stroke is centred on a random pixel of its class, and keeps only that class's pixels.
+    """
+    rng, scribbled = np.random.default_rng(seed), []
+    for labels in islice(masks, _SHORT_IMAGES):
+        scribbled.append(out := np.full_like(labels, VOID))
+        for label in np.unique(labels[labels != VOID]):
+            own, painted = labels == label, np.zeros(labels.shape, np.uint8)
+            for centre in rng.choice(np.argwhere(own), _SHORT_STROKES)[:, ::-1]:
+                reach = rng.integers(-_SHORT_REACH, _SHORT_REACH + 1, 2)
+                cv2.line(
+                    painted, (centre - reach).tolist(), (centre + reach).tolist(), 1, _SHORT_WIDTH
+                )
+            out[own & (painted > 0)] = label
+    return scribbled
