@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import numpy as np
-from ilcseg.config.presets import DEFAULT_PRESET
 from PIL import Image
 
 import ilcseg
@@ -13,7 +12,7 @@ def test_the_demo_learns_and_can_be_repeated(cli, tmp_path, monkeypatch):
     assert outcome.code == 0, outcome.err
     assert "generated" in outcome.out
     work = Path("work/demo")
-    assert ilcseg.load(work / "model.h5").config.preset == DEFAULT_PRESET
+    assert ilcseg.load(work / "model.h5").config.preset == "fast"
     assert (work / "report.html").exists()
 
     masks = sorted((work / "segmented").glob("[0-9][0-9][0-9].png"))

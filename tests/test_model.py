@@ -106,6 +106,6 @@ def test_unsound_arrays_under_right_checksums_give_a_message(model, tmp_path):
         (saved.arrays, {}),
         (saved.arrays, saved.meta | {"legend": saved.meta["legend"] | {"values": [0]}}),
     ]:
-        write_artifact(path, "model", "", saved.config, arrays, meta)
+        write_artifact(path, "model", "", model.config, arrays, meta)
         with pytest.raises(InputError, match=r"model\.h5 is not a sound model"):
             ilcseg.load(path)

@@ -171,8 +171,22 @@ def test_the_preset_chooses_the_schema_and_yields_to_the_file():
     assert isinstance(config_from_dict({"preset": "scenes", "data": data}), ScenesConfig)
     default = config_from_dict({"data": data})
     assert isinstance(default, FastConfig)
-    assert (default.preset, default.cascade.enabled) == ("fast", False)
-    assert config_from_dict({"data": data, "cascade": {"max_levels": 2}}).cascade.enabled is False
+    assert (default.preset, default.codebook.words) == ("fast", 160_000)
+    changed = config_from_dict({"data": data, "codebook": {"trees": 5}}).codebook
+    assert (changed.trees, changed.words) == (5, 160_000)
+
+
+@pytest.mark.parametrize(
+    ("preset", "key"),
+    [
+        *(("fast", f"classifier.{k}") for k in ("loss", "solver", "positive_weight", "memory")),
+        *(("fast", key) for key in ("cascade.enabled", "regions.bandwidth")),
+        *(("ilc", key) for key in ("classifier.loss", "classifier.hidden", "regions.smoothing")),
+    ],
+)
+def test_a_method_refuses_a_key_that_it_does_not_read(preset, key):
+    with pytest.raises(InputError, match=rf"{key}.*unknown key"):
+        load_config({"preset": preset, "data": {"layout": "voc2007"}}, {key: 1})
 
 
 def test_with_values_checks_and_copies(load):

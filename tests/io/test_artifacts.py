@@ -30,7 +30,7 @@ def path(tmp_path):
 
 def assert_unchanged(artifact):
     assert (artifact.kind, artifact.fingerprint) == ("codebook", "abc")
-    assert (artifact.config, artifact.meta) == (CONFIG, META)
+    assert (artifact.settings, artifact.meta) == (CONFIG.model_dump(mode="json"), META)
     assert list(artifact.arrays) == list(ARRAYS)
     for name, array in artifact.arrays.items():
         assert isinstance(array, np.ndarray)

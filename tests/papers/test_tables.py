@@ -178,7 +178,7 @@ def test_the_scenes_tables_follow_the_papers_order_of_classes(tables):
         (["--rows", "surf", "--costs"], "--rows"),
         (["--set", "data.layout=voc2007", "--costs"], "graz02"),
         (["--set", "data.layout=stanford"], "no table"),
-        (["--set", "classifier.loss=joint", "--set", "cascade.enabled=false"], "no table"),
+        (["--set", "preset=fast"], "no table"),
     ],
 )
 def test_wrong_usage_is_refused_before_any_work(graz, cli, options, message):

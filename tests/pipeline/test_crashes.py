@@ -98,7 +98,7 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     shutil.copytree(Path(ilcseg.__file__).parent, install / "ilcseg", ignore=ignore)
     (install / "ilcseg" / "probe.py").write_text(
         "import ilcseg.methods.fast.predictor\n"
-        "from ilcseg.jit import kernel\n"
+        "from ilcseg.runtime.jit import kernel\n"
         "print(kernel(lambda number: number + 1)(41))\n"
     )
     for source in list(install.rglob("__init__.py")):

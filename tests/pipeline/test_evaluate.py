@@ -60,9 +60,9 @@ def test_the_figures_are_those_of_the_saved_model(cli):
 def test_each_fold_is_scored_by_a_model_that_never_saw_it(cli, monkeypatch):
     fitted, fit = [], stage.fit
 
-    def spy(job):
-        fitted.append(job.dataset)
-        return fit(job)
+    def spy(config, dataset, executor):
+        fitted.append(dataset)
+        return fit(config, dataset, executor)
 
     monkeypatch.setattr(stage, "fit", spy)
     config = Path("scenes.yaml")

@@ -79,7 +79,7 @@ def test_libraries_keep_to_one_thread_only_meanwhile():
 
 
 def test_without_dask_the_extra_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "ilcseg.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "ilcseg.runtime.cluster", raising=False)
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"ilcseg\[cluster\]"):
         Executor(scheduler="unused")

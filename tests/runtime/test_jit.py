@@ -3,14 +3,14 @@ import sys
 
 CALLER = """
 from callee import number
-from ilcseg.jit import kernel
+from ilcseg.runtime.jit import kernel
 
 @kernel
 def twice():
     return 2 * number()
 """
 CALLEE = """
-from ilcseg.jit import kernel
+from ilcseg.runtime.jit import kernel
 
 @kernel
 def number():

@@ -5,13 +5,13 @@ import pytest
 from scipy.special import expit
 
 from ilcseg.methods.ilc.cascade import Cascades
+from ilcseg.methods.ilc.config import Classifier
 from ilcseg.methods.ilc.one_vs_rest import OneVsRestLoss
 from ilcseg.methods.ilc.sampled import fit_sampled, histograms
 from ilcseg.methods.pixels.targets import target_table
 from ilcseg.methods.words.classifier.descent import Descent
 from ilcseg.methods.words.classifier.integral import Windows, scatter
 from ilcseg.methods.words.classifier.windows import Box, window_bins
-from ilcseg.methods.words.config import Classifier
 from ilcseg.runtime.executor import Executor
 
 STARTS = np.array([0, 7, 12, 20])
