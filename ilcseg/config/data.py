@@ -19,6 +19,7 @@ FEW_IMAGES = 30
 FOLDS = 5
 #: The working sizes that `init` chooses from.
 WORKING_SIZES = (320, 480, 640, 800, 1024)
+_FOR_EVERY_LAYOUT = {"layout", "root", "validation", "unlabelled", "unlabelled_limit", "teacher"}
 
 MaskKind = Literal["index", "grey", "colour", "binary", "labelme"]
 Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$"), AfterValidator(str.lower)]
@@ -43,6 +44,12 @@ class DataConfig(Section):
     validation: float | None = Field(None, gt=0, lt=1)
     #: For stanford and make3d: the classes to keep. The others count as unlabelled.
     classes: tuple[str, ...] | None = Field(None, min_length=2)
+    #: A folder of images without labels, which a teacher labels for the model to learn from.
+    unlabelled: Path | None = None
+    #: The most images that the teacher labels.
+    unlabelled_limit: int = Field(1000, ge=1)
+    #: The teacher's config, without `data`. None: the preset `accurate`.
+    teacher: dict[str, object] | None = None
 
     # The rest is for the layout `folders`.
     images: Path = Path("images")
@@ -78,7 +85,7 @@ class DataConfig(Section):
 
     @model_validator(mode="after")
     def _keys_suit_the_layout(self) -> Self:
-        given = set(self.model_dump(exclude_defaults=True)) - {"layout", "root", "validation"}
+        given = set(self.model_dump(exclude_defaults=True)) - _FOR_EVERY_LAYOUT
         if "classes" in given and self.layout not in ("stanford", "make3d"):
             raise ValueError("`classes` is for the layouts stanford and make3d; remove it")
         if self.layout != "folders" and (extra := given - {"classes"}):

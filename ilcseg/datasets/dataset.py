@@ -38,6 +38,10 @@ class Dataset:
     white: int | None = None
     #: Reads the (H, W) numbers of the regions that the labellers drew, if the set has them.
     read_regions: Callable[[Pair], Array] | None = None
+    #: How many test images are left out of `test`, as copies of training images.
+    copies: int = 0
+    #: What the delivered model learns from once `test` is scored. Empty: it is that of `train`.
+    final: tuple[Pair, ...] = ()
 
     def samples(self, pairs: Sequence[Pair]) -> tuple["FileSample", ...]:
         return tuple(FileSample(p, self.read_labels, self.white, self.read_regions) for p in pairs)
