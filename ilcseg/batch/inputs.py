@@ -12,9 +12,13 @@ from ilcseg.batch.ledger import read_ledger
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
-from ilcseg.io.video import VIDEO_SUFFIXES
 
 log = logging.getLogger("ilcseg")
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts"}
+    | {".wmv", ".flv"}
+)
 
 
 class Source(NamedTuple):

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from ilcseg.batch.clashes import check_clashes
 from ilcseg.batch.images import ImageBatch
-from ilcseg.batch.inputs import Inputs, find_inputs
+from ilcseg.batch.inputs import VIDEO_SUFFIXES, Inputs, find_inputs
 from ilcseg.batch.options import BatchOptions
 from ilcseg.batch.outcome import Failure, Outcome
 from ilcseg.batch.outputs import open_output
 from ilcseg.batch.render import Renderer
-from ilcseg.batch.video import segment_video
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
-from ilcseg.io.video import VIDEO_SUFFIXES
 from ilcseg.methods.protocol import Explains
 from ilcseg.model import Model
 from ilcseg.runtime.executor import Executor
@@ -36,6 +34,8 @@ def segment_files(
         if inputs.images:
             ImageBatch(renderer, folder, options, outcome).run(inputs.images, executor)
         for video in inputs.videos:
+            from ilcseg.batch.video import segment_video
+
             try:
                 report, changed = segment_video(video, renderer, folder, options, executor)
             except Failure as failure:

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +15,11 @@ from ilcseg.batch.areas import writing_table
 from ilcseg.batch.inputs import Source
 from ilcseg.batch.ledger import Origin, Staged
 from ilcseg.batch.options import BatchOptions
-from ilcseg.batch.outcome import Failure, one_input
+from ilcseg.batch.outcome import one_input
 from ilcseg.batch.outputs import OutputFolder
 from ilcseg.batch.render import Order, Rendered, Renderer, order_for, staging_file
 from ilcseg.io.masks import overlay, write_mask
-from ilcseg.io.video import VideoReader, writing_video
+from ilcseg.io.video import VideoReader, reading_video, writing_video
 from ilcseg.methods.protocol import Segmentation
 from ilcseg.model import Model
 from ilcseg.runtime.executor import Executor
@@ -41,7 +42,7 @@ class _Result(NamedTuple):
 
 class _Frame(NamedTuple):
     number: int
-    seconds: float
+    seconds: Fraction
     areas: Sequence[float]
     result: _Result
 
@@ -57,7 +58,7 @@ def segment_video(
     origin = Origin.of(renderer.model.fingerprint, source.path)
     whole = origin._replace(version=f"{origin.version}/{options.every}")
     summaries = order_for(source.stem, whole, names.video_endings(options), False, folder).endings
-    in_flight: deque[tuple[int, float, Order]] = deque()
+    in_flight: deque[tuple[int, Fraction, Order]] = deque()
 
     def tasks(video: VideoReader) -> Iterator[_Task]:
         endings, areas = names.frame_endings(options), names.AREAS_OVER_TIME in summaries
@@ -65,19 +66,20 @@ def segment_video(
         total = -(-video.stated_frames // options.every) or None
         for number in executor.progress(video.frames(options.every), video.path.name, total):
             order = order_for(names.frame_stem(source.stem, number), origin, endings, areas, folder)
-            in_flight.append((number, video.seconds, order))
+            in_flight.append((number, video.start, order))
             with one_input():
                 rgb = video.picture() if all_pixels or not order.is_empty else None
             yield _Task(order, rgb, summaries)
 
     taken = written = 0
-    with closing(_open(source, renderer.max_pixels)) as video, ExitStack() as files:
+    with ExitStack() as files:
+        with one_input():
+            opening = reading_video(Path(source.path), renderer.max_pixels, executor.jobs)
+            video = files.enter_context(opening)
         paths = {ending: files.enter_context(staging_file(folder.staging)) for ending in summaries}
-        if names.OVERLAY_VIDEO in paths:  # FFmpeg chooses the container by the suffix.
-            paths[names.OVERLAY_VIDEO] = paths[names.OVERLAY_VIDEO].with_suffix(".mp4")
         with ExitStack() as writers:
             sinks = [
-                writers.enter_context(_SINKS[ending](path, video, renderer.model, options))
+                writers.enter_context(_SINKS[ending](path, video, renderer.model, executor.jobs))
                 for ending, path in paths.items()
             ]
             for result in executor.map(_render_frame, tasks(video), renderer):
@@ -95,17 +97,6 @@ def segment_video(
             folder.publish(source.stem + ending, whole, Staged.of(path))
     counts = f"{video.frames_read} frames read, {written} segmented, {taken - written} up to date"
     return f"{source.path}: {counts}", bool(written or summaries)
-
-
-def _open(source: Source, max_pixels: float) -> VideoReader:
-    with one_input():
-        video = VideoReader(Path(source.path))
-    if video.width * video.height > max_pixels:
-        raise Failure(
-            f"{video.width}×{video.height} pixels is over the limit of "
-            f"{max_pixels / 1e6:g} megapixels; reduce it"
-        )
-    return video
 
 
 def _render_frame(renderer: Renderer, task: _Task) -> _Result:
@@ -126,27 +117,21 @@ _Sink = Callable[[_Frame], None]
 
 
 @contextmanager
-def _overlay_video(
-    path: Path, video: VideoReader, model: Model, options: BatchOptions
-) -> Iterator[_Sink]:
+def _overlay_video(path: Path, video: VideoReader, model: Model, threads: int) -> Iterator[_Sink]:
     with ExitStack() as stack:
         with one_input():
-            writer = stack.enter_context(writing_video(path, video, options.every))
-        yield lambda frame: writer.write(np.asarray(frame.result.overlay))
+            add = stack.enter_context(writing_video(path, video, threads))
+        yield lambda frame: add(np.asarray(frame.result.overlay), frame.seconds)
 
 
 @contextmanager
-def _areas_over_time(
-    path: Path, video: VideoReader, model: Model, options: BatchOptions
-) -> Iterator[_Sink]:
+def _areas_over_time(path: Path, video: VideoReader, model: Model, threads: int) -> Iterator[_Sink]:
     with writing_table(path, ["frame", "seconds", *model.classes]) as add:
-        yield lambda frame: add([frame.number, f"{frame.seconds:.3f}", *frame.areas[2:]])
+        yield lambda frame: add([frame.number, f"{float(frame.seconds):.3f}", *frame.areas[2:]])
 
 
 @contextmanager
-def _scene_map(
-    path: Path, video: VideoReader, model: Model, options: BatchOptions
-) -> Iterator[_Sink]:
+def _scene_map(path: Path, video: VideoReader, model: Model, threads: int) -> Iterator[_Sink]:
     # In double precision, since hours of frames would leave float32 no digits for the next one.
     total = np.zeros((video.height, video.width, len(model.classes)), np.float64)
 

@@ -1,14 +1,15 @@
 import struct
 import tracemalloc
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 import ilcseg
-from ilcseg.io.containers import is_cut_short
 
 
 def decoded(path) -> list[np.ndarray]:
@@ -16,6 +17,11 @@ def decoded(path) -> list[np.ndarray]:
     while (frame := capture.read()[1]) is not None:
         frames.append(frame[..., ::-1].copy())
     return frames
+
+
+def timing(path) -> tuple[list[float], float]:
+    with av.open(path) as video:
+        return [round(frame.time, 3) for frame in video.decode(video=0)], video.duration / 1e6
 
 
 def test_a_video_gives_the_masks_of_its_frames(cli, files, film, any_model):
@@ -47,7 +53,7 @@ def test_every_nth_frame_with_overlay_areas_and_scene_map(cli, files, film, any_
         np.testing.assert_allclose([float(row[k]) for k in model.classes], result.areas, atol=1e-7)
         blend = (rgb + np.array(model.legend.colours)[result.labels]) / 2
         assert np.median(np.abs(shown - blend)) < 12
-    assert cv2.VideoCapture("out/a.overlay.mp4").get(cv2.CAP_PROP_FPS) == 2.5
+    assert timing("out/a.overlay.mp4") == ([0, 0.4, 0.8], 0.9)
     mean = np.mean([result.probabilities for result in results], axis=0, dtype=np.float64)
     np.testing.assert_array_equal(files.mask("out/a.scene.png"), mean.argmax(axis=2))
 
@@ -105,24 +111,49 @@ def test_a_trimmed_video_is_whole(cli, film, model):
     struct.pack_into(">II", data, shown, 1500, 5 * 1024)  # 1.5 s, from the sixth frame.
     Path("a.mp4").write_bytes(data)
     done = cli("segment", model, "a.mp4", "-o", "out", "--every", 30)
-    assert (done.code, "15 frames read" in done.out, "trimmed" in done.err) == (0, True, True)
+    assert (done.code, "15 frames read" in done.out, done.err) == (0, True, "")
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.avi", "a.mkv"])
-def test_a_container_that_lacks_one_byte_is_cut_short(film, name):
-    film(name)
-    assert not is_cut_short(Path(name))
-    Path(name).write_bytes(Path(name).read_bytes()[:-1])
-    assert is_cut_short(Path(name))
+def test_an_overlay_keeps_a_varying_frame_rate_and_suits_browsers(cli, files, model):
+    with av.open("a.mkv", "w") as video:
+        stream = video.add_stream("ffv1", 10, width=63, height=47, time_base=Fraction(1, 1000))
+        for stamp in (7000, 7100, 7150, 9000, 9100):
+            frame = av.VideoFrame.from_ndarray(files.picture(stamp, (47, 63)), "rgb24")
+            frame.pts, frame.time_base = stamp, Fraction(1, 1000)
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())
+    done = cli("segment", model, "a.mkv", "-o", "out", "--overlays", "--areas")
+    assert (done.code, done.err) == (0, "")
+    times = [0, 0.1, 0.15, 2, 2.1]
+    assert [float(row["seconds"]) for row in files.rows("out/a.areas.csv")] == times
+    assert timing("out/a.overlay.mp4") == (times, 2.2)
+    with av.open("out/a.overlay.mp4") as video:
+        codec = video.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt, codec.width, codec.height) == ("h264", "yuv420p", 64, 48)
+    data = Path("out/a.overlay.mp4").read_bytes()
+    assert data.index(b"moov") < data.index(b"mdat")
 
 
-def test_a_writer_that_does_not_open_fails_by_name(cli, model):
-    # MPEG-4 part 2 ends at 8191 pixels.
-    writer = cv2.VideoWriter("wide.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (8400, 16))
-    writer.write(np.zeros((16, 8400, 3), np.uint8))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ffconcat version 1.0\nfile other.mts\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nother.mts\n#EXT-X-ENDLIST\n",
+    ],
+)
+def test_a_playlist_opens_no_other_file(cli, film, model, text):
+    film("other.mts")
+    Path("a.mp4").write_text(text)
+    done = cli("segment", model, "a.mp4", "-o", "out")
+    assert (done.code, "cannot be decoded" in done.err, Path("out/a").exists()) == (1, True, False)
+
+
+def test_a_size_that_h264_lacks_fails_by_name(cli, model):
+    writer = cv2.VideoWriter("wide.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (16400, 16))
+    writer.write(np.zeros((16, 16400, 3), np.uint8))
     writer.release()
     done = cli("segment", model, "wide.avi", "-o", "out", "--overlays")
-    assert (done.code, "wide.avi: the mp4v writer does not open" in done.err) == (1, True)
+    assert (done.code, "wide.avi: H.264 does not take" in done.err) == (1, True)
 
 
 def test_an_overlay_that_fills_the_disk_is_not_kept(cli, film, spawn, model):
