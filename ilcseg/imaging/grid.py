@@ -65,3 +65,12 @@ def column_edges(width: int, size: int, step: int, bins: int) -> tuple[Array, Ar
 def _bin_offsets(size: int, step: int, bins: int) -> Array:
     """From a cell's corner. A descriptor covers `size` pixels, cut off at the image's border."""
     return np.asarray((step - size) // 2 + np.arange(bins + 1) * size // bins)
+
+
+def colours(pixels: Array) -> Array:
+    """The first three channels, contiguous."""
+    if pixels.shape[2] == 3:
+        return pixels
+    rgb = np.empty((*pixels.shape[:2], 3), pixels.dtype)
+    cv2.mixChannels([pixels], [rgb], [0, 0, 1, 1, 2, 2])
+    return rgb

@@ -10,9 +10,12 @@ from ilcseg.runtime.jit import kernel
 from ilcseg.runtime.simd import LANES, load, splat, store
 
 
-def working_shape(shape: tuple[int, ...], working_size: int | None) -> tuple[int, int]:
-    scale = working_size / max(shape[:2]) if working_size else 1
+def scaled_shape(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
     return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
+def working_shape(shape: tuple[int, ...], working_size: int | None) -> tuple[int, int]:
+    return scaled_shape(shape, working_size / max(shape[:2]) if working_size else 1)
 
 
 def shrunk_shape(shape: tuple[int, ...], longer_side: int | None) -> tuple[int, int]:
@@ -29,7 +32,7 @@ def resize(rgb: Array, shape: tuple[int, int]) -> Array:
         return rgb
     if shape[0] > rgb.shape[0] or shape[1] > rgb.shape[1]:
         return cv2.resize(rgb, shape[::-1], interpolation=cv2.INTER_LINEAR)
-    out = np.empty((*shape, 3), np.uint8)
+    out = np.empty((*shape, rgb.shape[2]), np.uint8)
     _average(rgb, *_overlaps(rgb.shape[0], shape[0]), *_overlaps(rgb.shape[1], shape[1]), out)
     return out
 
@@ -54,6 +57,7 @@ def _average(
 ) -> None:
     """What cv2.INTER_AREA gives, in a fraction of its time. A pixel's colours share one load."""
     old, new = rgb.reshape(len(rgb), -1), out.reshape(len(out), -1)
+    channels = rgb.shape[2]
     line = np.zeros(old.shape[1] + LANES, np.float32)
     reduced = np.empty(new.shape[1] + LANES, np.float32)
     for y in range(len(new)):
@@ -63,9 +67,10 @@ def _average(
             for at in range(old.shape[1]):
                 line[at] += np.float32(old[source, at]) * share
         for x in range(len(lefts)):
-            sums = splat(0.5)
-            for tap in range(by_column.shape[1]):
-                sums = sums + load(line, 3 * (lefts[x] + tap)) * by_column[x, tap]
-            store(reduced, 3 * x, sums)
+            for lane in range(0, channels, LANES):
+                sums = splat(0.5)
+                for tap in range(by_column.shape[1]):
+                    sums = sums + load(line, channels * (lefts[x] + tap) + lane) * by_column[x, tap]
+                store(reduced, channels * x + lane, sums)
         for at in range(new.shape[1]):
             new[y, at] = np.int32(reduced[at])

@@ -14,10 +14,9 @@ def migrate(values: dict[str, Any], version: int) -> dict[str, Any]:
         return values
     # The loss tells the method, since either preset could be given the other's values.
     preset = "fast" if values["classifier"]["loss"] == "joint" else "ilc"
-    values = values.copy()
-    values["preset"] = preset
+    migrated: dict[str, Any] = {**values, "preset": preset}
     for section, unread in _UNREAD_IN_FORMAT_1[preset].items():
-        values[section] = {k: v for k, v in values[section].items() if k not in (*unread, "loss")}
+        migrated[section] = {k: v for k, v in values[section].items() if k not in (*unread, "loss")}
     if preset == "fast":
-        del values["cascade"]
-    return values
+        del migrated["cascade"]
+    return migrated

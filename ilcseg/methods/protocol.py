@@ -4,11 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
+from typing import (
+    TYPE_CHECKING,
+    ClassVar,
+    Generic,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypeVar,
+    runtime_checkable,
+)
 
 from ilcseg.arrays import Array, Arrays
 from ilcseg.config.data import MAX_CLASSES, BaseConfig
 from ilcseg.errors import InputError
+from ilcseg.imaging.tiling import Place, Span
 from ilcseg.samples import Sample
 
 if TYPE_CHECKING:
@@ -28,15 +38,23 @@ class Segmentation(ABC):
     labels: Array
     #: (H, W) int32 region numbers, where the predictor classifies whole regions.
     regions: Array | None = None
+    #: (K,) the factors by which balancing has weighed the classes' probabilities.
+    gains: Array | float = 1.0
 
     @abstractmethod
     def probability_rows(self, top: int, bottom: int) -> Array:
         """Rows `top` to `bottom` of `probabilities`, for images too large to hold them all."""
 
-    @property
-    @abstractmethod
+    def areas_within(self, where: Array | None) -> Array:
+        """(K,) each class's share of the pixels that (H, W) bool marks, or of all of them.
+
+        It is free of any class balancing, and sums to 1 if there are any.
+        """
+        raise NotImplementedError
+
+    @cached_property
     def areas(self) -> Array:
-        """(K,) each class's share of the image, free of any class balancing. Sums to 1."""
+        return self.areas_within(None)
 
     @cached_property
     def probabilities(self) -> Array:
@@ -50,8 +68,22 @@ class Predictor(Protocol):
     #: The largest image that it accepts, in pixels.
     max_pixels: int
 
-    def predict(self, rgb: Array) -> Segmentation:
-        """Segment a contiguous (H, W, 3) uint8 image of any size from 1 × 1."""
+    def predict(
+        self, picture: Array, scale: float | None = None, place: Place | None = None
+    ) -> Segmentation:
+        """Segment a contiguous (H, W, channels) uint8 picture of any size from 1 × 1.
+
+        `scale` is the working pixels for each of its own; None goes by the working size. `place`
+        says where it lies, if it is one of a scene's `windows`.
+        """
+
+    def windows(
+        self, shape: tuple[int, ...], pixels: int, scale: float | None = None
+    ) -> list[tuple[Span, Span]]:
+        """The rows and columns of overlapping windows, whose results add up to the scene's.
+
+        Each has about so many pixels, unless the model needs to see more at once.
+        """
 
     def summary(self) -> dict[str, int | float | str]:
         """Facts for `info` and the tables, such as `words` and `levels`."""
@@ -117,6 +149,20 @@ class Config(BaseConfig):
     It has only the keys that the method reads. It imports the trainer and the predictor when they
     are asked for, so that no method's libraries slow another's start.
     """
+
+    #: Whether it learns from bands beyond three colours.
+    takes_any_bands: ClassVar[bool] = False
+
+    @property
+    def upright(self) -> bool:
+        """Whether its images have a top, as photos do."""
+        return True
+
+    def scale_for(self, shape: tuple[int, ...], place: Place | None = None) -> float:
+        """The working pixels for each pixel of a picture, or of a window of a scene."""
+        return (
+            self.working_size / max(place[2:] if place else shape[:2]) if self.working_size else 1
+        )
 
     @property
     @abstractmethod

@@ -48,6 +48,8 @@ class Regions(words.Regions):
 
 
 class FastConfig(words.WordsConfig):
+    takes_any_bands: ClassVar[bool] = True
+
     features: Features = Features()
     codebook: Codebook = Codebook()
     classifier: Classifier = Classifier()

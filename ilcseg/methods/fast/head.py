@@ -28,7 +28,6 @@ Backward = Callable[[Array], tuple[list[Array], Arrays]]
 _CONTEXT_SIZE = 2
 #: At native scale there is no "whole image": context ends after this many coarse cells.
 NATIVE_REACH = 10
-_EVERYTHING = 10_000
 _BAND_POINTS = 16_000
 
 
@@ -37,7 +36,9 @@ class JointHead:
         steps = config.features.steps
         self._ratios = [coarse / fine for fine, coarse in pairwise(steps)]
         self._context = min(_CONTEXT_SIZE, len(steps) - 1)
-        far = _EVERYTHING if config.features.working_size else NATIVE_REACH
+        size = config.features.working_size
+        # Twice the working size takes in all of an image, and of its enlarged copies.
+        far = 2 * size // steps[self._context] + 1 if size else NATIVE_REACH
         self._boxes = np.array(
             [
                 Box(0, 0, 0, 0),

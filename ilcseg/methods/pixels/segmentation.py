@@ -1,7 +1,5 @@
 """Probabilities on the finest grid, enlarged to pixels on demand."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ilcseg.arrays import Array
@@ -12,10 +10,12 @@ from ilcseg.runtime.jit import kernel
 
 
 class GridSegmentation(Segmentation):
+    gains: Array
+
     def __init__(self, evidence: Array, gains: Array, enlarger: Enlarger) -> None:
         """`evidence` (rows, columns, padded classes) is in proportion to the probabilities, and is
         overwritten. `gains` balance the classes."""
-        self._gains, self._enlarger = gains, enlarger
+        self.gains, self._enlarger = gains, enlarger
         self._grid = normalise(evidence, class_gains(gains), False)
         self.labels = enlarger.argmax(self._grid, np.ones(len(gains)))
 
@@ -23,13 +23,17 @@ class GridSegmentation(Segmentation):
         top, bottom, _ = slice(top, bottom).indices(len(self.labels))  # The kernel checks nothing.
         out = np.zeros((*self.labels[top:bottom].shape, self._grid.shape[2]), np.float32)
         self._enlarger.add(self._grid, out, top)
-        return np.ascontiguousarray(out[..., : len(self._gains)])
+        return np.ascontiguousarray(out[..., : len(self.gains)])
 
-    @cached_property
-    def areas(self) -> Array:
+    def areas_within(self, where: Array | None) -> Array:
         """The shares of the labels that there would be without the gains."""
-        labels = self._enlarger.argmax(self._grid, 1 / self._gains)
-        return _count(labels.reshape(-1), len(self._gains)) / labels.size
+        labels = self._enlarger.argmax(self._grid, 1 / self.gains)
+        return shares(labels, len(self.gains), where)
+
+
+def shares(labels: Array, classes: int, where: Array | None) -> Array:
+    counted = labels.reshape(-1) if where is None else labels[where]
+    return _count(counted, classes) / max(len(counted), 1)
 
 
 @kernel

@@ -64,6 +64,10 @@ class Features(Section):
         """Each size's grid step."""
         return _steps(self.sizes, self.density, self.pyramid)
 
+    @property
+    def is_upright(self) -> bool:
+        return self.working_size is not None if self.upright is None else self.upright
+
 
 class Codebook(Section):
     kind: Literal["erf", "hkm"] = "erf"
@@ -126,12 +130,16 @@ class WordsConfig(Config):
     def working_size(self) -> int | None:
         return self.features.working_size
 
+    @property
+    def upright(self) -> bool:
+        return self.features.is_upright
+
     def steps(self) -> Sequence[Step[Self]]:
         """The steps before the classifier."""
         from ilcseg.methods.words.training.coding import codebook
         from ilcseg.methods.words.training.extracting import extract
 
         return [
-            Step("extract", extract, ("features",), "+".join(self.features.descriptors), 2),
+            Step("extract", extract, ("features",), "+".join(self.features.descriptors), 3),
             Step("codebook", codebook, ("codebook",), self.codebook.kind),
         ]

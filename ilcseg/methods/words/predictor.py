@@ -1,5 +1,6 @@
 """From an image to its segmentation, in steps that can be timed one by one."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
@@ -9,17 +10,22 @@ import numpy as np
 from ilcseg.arrays import Array, Arrays
 from ilcseg.config.data import MAX_PIXELS
 from ilcseg.errors import InputError
-from ilcseg.imaging.grid import grid_shape
-from ilcseg.imaging.resizing import resize, working_shape
+from ilcseg.imaging.grid import colours, grid_shape
+from ilcseg.imaging.resizing import resize, scaled_shape
+from ilcseg.imaging.tiling import Place, Span, tiles
 from ilcseg.methods.pixels.enlarging import Enlarger
 from ilcseg.methods.pixels.segmentation import GridSegmentation
-from ilcseg.methods.protocol import Explanation
+from ilcseg.methods.protocol import Explanation, Segmentation
 from ilcseg.methods.words.config import WordsConfig
 from ilcseg.methods.words.features.describing import describe
-from ilcseg.methods.words.features.picture import Picture, Place
-from ilcseg.methods.words.tiling import TILE_PIXELS, tiles
+from ilcseg.methods.words.features.picture import Picture
 from ilcseg.methods.words.vocabulary import Vocabulary
 from ilcseg.runtime.simd import aligned_zeros, padded
+
+#: A picture with more pixels than this is tiled.
+TILE_PIXELS = 13_000_000
+# How far regions and context carry, in steps of the coarsest grid.
+_CARRY = 14
 
 #: What a method finds in the image to make its result follow the edges.
 Guide = TypeVar("Guide")
@@ -53,27 +59,49 @@ class WordsPredictor(ABC, Generic[Guide]):
     def summary(self) -> dict[str, int | float | str]:
         return {"words": self._vocabulary.words}
 
-    def predict(self, rgb: Array) -> GridSegmentation:
-        small = self.reduce(rgb)
-        step = self._config.features.steps[0]
-        spans = list(tiles(small.rgb.shape, self._config))
-        if len(spans) == 1:
-            return self.enlarge(rgb, small, self._evidence(small))
-        evidence = np.empty(
-            (*grid_shape(small.rgb.shape, step), padded(len(self._names))), np.float32
-        )
-        for rows, columns in spans:
-            tile = np.ascontiguousarray(small.rgb[rows.read, columns.read])
-            place = Place(rows.read.start, columns.read.start, *small.rgb.shape[:2])
-            found = self._evidence(Picture(tile, place))
+    def predict(
+        self, picture: Array, scale: float | None = None, place: Place | None = None
+    ) -> Segmentation:
+        small = self.reduce(picture, scale, place)
+        return self.enlarge(picture, small, self.evidence(small))
+
+    def windows(
+        self, shape: tuple[int, ...], pixels: int, scale: float | None = None
+    ) -> list[tuple[Span, Span]]:
+        features, window = self._config.features, self._config.classifier.window
+        reach = features.sizes[-1] * (1 + features.wavelet + window) / 2
+        reach += _CARRY * features.steps[-1]
+        scale = scale or self._config.scale_for(shape)
+        return tiles(shape, pixels, reach / scale, math.ceil(math.lcm(*features.steps) / scale))
+
+    def reduce(
+        self, picture: Array, scale: float | None = None, place: Place | None = None
+    ) -> Picture:
+        """The picture at the model's working size."""
+        if picture.shape[2] != self._vocabulary.channels:
+            raise InputError(
+                f"the model learned from {self._vocabulary.channels} channels, and this picture "
+                f"has {picture.shape[2]}; give it the bands that it was trained on"
+            )
+        scale = scale or self._config.scale_for(picture.shape, place)
+        small = resize(picture, scaled_shape(picture.shape, scale))
+        return Picture(small, place and place.scaled(scale))
+
+    def evidence(self, small: Picture) -> Array:
+        """What `fuse` gives, for a picture of any size."""
+        shape, step = small.pixels.shape, self._config.features.steps[0]
+        if shape[0] * shape[1] <= TILE_PIXELS:
+            return self.fuse(self.classify(self.quantize(small)), self.guide(small))
+        evidence = np.empty((*grid_shape(shape, step), padded(len(self._names))), np.float32)
+        # Tiles are smaller than the largest whole picture, as the whole result is held beside them.
+        for rows, columns in WordsPredictor.windows(self, shape, TILE_PIXELS * 3 // 4, 1):
+            pixels = np.ascontiguousarray(small.pixels[rows.read, columns.read])
+            tile = Picture(pixels, small.place.moved(rows.read.start, columns.read.start))
+            found = self.fuse(self.classify(self.quantize(tile)), self.guide(tile))
             evidence[rows.cells(step), columns.cells(step)] = found[
                 rows.own_cells(step), columns.own_cells(step)
             ]
-        return self.enlarge(rgb, small, evidence)
-
-    def reduce(self, rgb: Array) -> Picture:
-        """The image at the model's working size."""
-        return Picture(resize(rgb, working_shape(rgb.shape, self._config.features.working_size)))
+        return evidence
 
     def quantize(self, small: Picture) -> list[Array]:
         return self._vocabulary.quantize(describe(small, self._config.features))
@@ -91,13 +119,16 @@ class WordsPredictor(ABC, Generic[Guide]):
 
     def enlarge(self, rgb: Array, small: Picture, evidence: Array) -> GridSegmentation:
         step = self._config.features.steps[0]
-        cell = (step * rgb.shape[0] / small.rgb.shape[0], step * rgb.shape[1] / small.rgb.shape[1])
-        enlarger = Enlarger(small.cells(step), rgb, cell, self.blend)
+        cell = (
+            step * rgb.shape[0] / small.pixels.shape[0],
+            step * rgb.shape[1] / small.pixels.shape[1],
+        )
+        enlarger = Enlarger(small.cells(step), colours(rgb), cell, self.blend)
         return GridSegmentation(evidence, self._gains, enlarger)
 
     def explain(self, rgb: Array) -> Explanation:
         small, classes = self.reduce(rgb), len(self._names)
-        if small.rgb.shape[0] * small.rgb.shape[1] > TILE_PIXELS:
+        if small.pixels.shape[0] * small.pixels.shape[1] > TILE_PIXELS:
             raise InputError(
                 f"figures are drawn for images of up to {TILE_PIXELS / 1e6:g} megapixels at the "
                 "model's scale; crop the image"
@@ -113,9 +144,6 @@ class WordsPredictor(ABC, Generic[Guide]):
             [size[..., :classes] for size in weights],
             [size[..., :classes] for size in alone],
         )
-
-    def _evidence(self, small: Picture) -> Array:
-        return self.fuse(self.classify(self.quantize(small)), self.guide(small))
 
     @abstractmethod
     def _classify(self, sums: Array) -> Array:

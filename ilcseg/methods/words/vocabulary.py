@@ -19,7 +19,9 @@ class Vocabulary:
     def __init__(self, config: WordsConfig, arrays: Arrays) -> None:
         features, classifier = config.features, config.classifier
         count = 1 if config.codebook.shared else len(features.sizes)
-        kind, length = _CODEBOOKS[config.codebook.kind], dimensions(features)
+        #: Of the pictures that it describes.
+        (self.channels,) = arrays.get("codebook/channels", np.array([3])).tolist()
+        kind, length = _CODEBOOKS[config.codebook.kind], dimensions(features, self.channels)
         codebooks = [kind(group(arrays, f"codebook/{n}"), length) for n in range(count)]
         self.trees = trees = len(codebooks[0].words)
         self.dtype = kind.dtype
@@ -37,6 +39,6 @@ class Vocabulary:
         ]
 
     def quantize(self, descriptors: Iterable[Iterable[Array]]) -> list[Array]:
-        """Each size's word maps, from its bands of descriptors."""
+        """Each size's word maps, from its strips of descriptors."""
         pairs = zip(self._codebooks, descriptors, strict=True)
-        return [np.hstack([*map(codebook.quantize, bands)]) for codebook, bands in pairs]
+        return [np.hstack([*map(codebook.quantize, strips)]) for codebook, strips in pairs]

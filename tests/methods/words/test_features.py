@@ -5,12 +5,13 @@ from scipy.ndimage import uniform_filter
 
 from ilcseg.imaging.grid import at_points, cell_means, grid_shape
 from ilcseg.imaging.resizing import resize
+from ilcseg.imaging.tiling import Place
 from ilcseg.methods import load_config
 from ilcseg.methods.words.features import colour, orientation, texture
 from ilcseg.methods.words.features import describing as dense
 from ilcseg.methods.words.features.describing import describe, dimensions
 from ilcseg.methods.words.features.haar import HaarImage
-from ilcseg.methods.words.features.picture import Picture, Place
+from ilcseg.methods.words.features.picture import Picture
 from ilcseg.methods.words.features.planes import BORDER, SLACK, halve, repeat_ends, stack_shape
 
 
@@ -140,8 +141,8 @@ def test_bands_join_without_a_seam(name, rows, monkeypatch):
     features = load_config(name).features
     rgb = np.random.default_rng(0).integers(0, 256, (263, 70, 3), np.uint8)
     expected = whole(rgb, features)
-    monkeypatch.setattr(dense, "_BAND_VALUES", 0)
-    monkeypatch.setattr(dense, "_BAND_ROWS", rows)
+    monkeypatch.setattr(dense, "_STRIP_VALUES", 0)
+    monkeypatch.setattr(dense, "_STRIP_ROWS", rows)
     assert len(list(next(describe(Picture(rgb), features)))) > 10
     for found, single in zip(whole(rgb, features), expected, strict=True):
         # A loop's vectorised part and its remainder may add in different orders.

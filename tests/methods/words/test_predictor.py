@@ -3,7 +3,7 @@ import pytest
 
 import ilcseg
 from ilcseg.datasets.synthetic import generate
-from ilcseg.methods.words import tiling
+from ilcseg.methods.words import predictor
 from ilcseg.model import Model
 
 NATIVE = {"features.working_size": None}
@@ -55,19 +55,18 @@ def test_tiles_give_the_labels_of_the_whole_image(model, photos, monkeypatch):
     )
     mosaic = np.ascontiguousarray(mosaic[:2833, :2977])
     whole = model.segment(mosaic).labels
-    monkeypatch.setattr(tiling, "TILE_PIXELS", 2400**2)
-    assert len(list(tiling.tiles(mosaic.shape, model.config))) >= 4
+    monkeypatch.setattr(predictor, "TILE_PIXELS", 2400**2)
+    assert len(model.predictor.windows(mosaic.shape, 2400**2)) >= 4
     same = (model.segment(mosaic).labels == whole).mean()
     assert same >= (0.999 if model.config.preset == "fast" else 0.99)
 
 
 @pytest.mark.parametrize("shape", [(10_000, 10_000), (3, 9_000_000), (4001, 3999), (3000, 4000)])
-@pytest.mark.parametrize("name", ["graz02", "stanford-fast"])
-def test_tiles_cover_the_image_once_and_stay_small(shape, name):
-    config, kept = ilcseg.methods.load_config(name), 0
-    for rows, columns in tiling.tiles(shape, config):
+def test_tiles_cover_the_image_once_and_stay_small(shape, model):
+    config, kept = model.config, 0
+    for rows, columns in model.predictor.windows(shape, predictor.TILE_PIXELS):
         read = (rows.read.stop - rows.read.start) * (columns.read.stop - columns.read.start)
-        assert read <= 1.1 * tiling.TILE_PIXELS
+        assert read <= 1.1 * predictor.TILE_PIXELS
         assert all(
             rows.read.start % s == columns.read.start % s == 0 for s in config.features.steps
         )
@@ -89,3 +88,11 @@ def test_a_result_does_not_change_with_the_callers_array(model, photos):
     result = model.segment(frame)
     frame[:] = photos[1]
     np.testing.assert_array_equal(result.probabilities, model.segment(photos[0]).probabilities)
+
+
+def test_a_scale_takes_the_place_of_the_working_size(model, photos):
+    sized = rebuilt(model, {"features.working_size": 100}).predictor
+    np.testing.assert_array_equal(
+        sized.predict(photos[0]).labels, sized.predict(photos[0], scale=0.5).labels
+    )
+    assert sized.reduce(photos[0], scale=1).pixels.shape == photos[0].shape

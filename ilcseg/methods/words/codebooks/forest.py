@@ -32,6 +32,8 @@ class Forest:
     dtype: type = np.uint16
 
     def __init__(self, arrays: Arrays, dimensions: int) -> None:
+        if dimensions > FEATURE_LIMIT:
+            raise ValueError(f"a forest takes {FEATURE_LIMIT} features, not {dimensions}")
         thresholds = np.ascontiguousarray(arrays["thresholds"], np.float32)
         links, sizes = np.ascontiguousarray(arrays["links"], np.uint32), arrays["nodes"]
         self._roots = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])

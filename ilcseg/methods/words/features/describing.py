@@ -9,7 +9,7 @@ import numpy as np
 from ilcseg.arrays import Array
 from ilcseg.imaging.grid import cell_means, grid_shape
 from ilcseg.methods.words.config import Features
-from ilcseg.methods.words.features import colour, orientation, texture
+from ilcseg.methods.words.features import bands, colour, orientation, texture
 from ilcseg.methods.words.features.haar import LAYOUTS, HaarImage, wavelet_reach
 from ilcseg.methods.words.features.picture import Picture
 from ilcseg.methods.words.features.planes import halve
@@ -21,20 +21,21 @@ _DIMENSIONS = {kind: channels * bins**2 for kind, (channels, bins) in LAYOUTS.it
     "texture": texture.DIMENSIONS,
     "position": 2,
 }
-# A band of descriptors stays in the cache until it is quantized. A thinner one would spend its time
-# on the pixels that it shares with its neighbours.
-_BAND_VALUES, _BAND_ROWS = 1_000_000, 16
+# A strip of descriptors stays in the cache until it is quantized. A thinner one would spend its
+# time on the pixels that it shares with its neighbours.
+_STRIP_VALUES, _STRIP_ROWS = 1_000_000, 16
 
-#: Fills one descriptor's part of a band, given the band's first row.
+#: Fills one descriptor's part of a strip, given the strip's first row.
 _Filler = Callable[[int, Array], object]
 
 
-def dimensions(features: Features) -> int:
-    return sum(_DIMENSIONS[kind] for kind in features.descriptors)
+def dimensions(features: Features, channels: int = 3) -> int:
+    further = bands.DIMENSIONS_EACH * (channels - 3)
+    return sum(_DIMENSIONS[kind] for kind in features.descriptors) + further
 
 
 def describe(picture: Picture, features: Features) -> Iterator[Iterator[Array]]:
-    """For each size, its grid in bands from the top, each (dimensions, rows, columns) float32."""
+    """For each size, its grid in strips from the top, each (dimensions, rows, columns) float32."""
     grey = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2GRAY)
     # Each of these is computed only if a descriptor asks for its next size.
     wavelets, details = _wavelets(grey, features), _details(grey, features.steps[0])
@@ -54,13 +55,14 @@ def describe(picture: Picture, features: Features) -> Iterator[Iterator[Array]]:
             else:
                 filler = partial(haar.describe, kind, *layout)
             fillers.append((_DIMENSIONS[kind], filler))
-        yield _bands(fillers, dimensions(features), *grid_shape(grey.shape, step))
+        if further := bands.DIMENSIONS_EACH * (picture.pixels.shape[2] - 3):
+            fillers.append((further, partial(bands.describe_bands, picture.bands(step))))
+        yield _strips(fillers, *grid_shape(grey.shape, step))
 
 
-def _bands(
-    fillers: list[tuple[int, _Filler]], length: int, rows: int, columns: int
-) -> Iterator[Array]:
-    most = max(_BAND_ROWS, _BAND_VALUES // (length * columns))
+def _strips(fillers: list[tuple[int, _Filler]], rows: int, columns: int) -> Iterator[Array]:
+    length = sum(count for count, _ in fillers)
+    most = max(_STRIP_ROWS, _STRIP_VALUES // (length * columns))
     for top in range(0, rows, most):
         out, first = np.empty((length, min(most, rows - top), columns), np.float32), 0
         for count, fill in fillers:

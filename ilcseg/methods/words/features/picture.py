@@ -1,30 +1,29 @@
 """An image at the scale that a model works at."""
 
-from typing import NamedTuple
-
 from ilcseg.arrays import Array
-from ilcseg.imaging.grid import cell_means
-
-
-class Place(NamedTuple):
-    """Where a tile begins in its whole image, and the size of that image."""
-
-    top: float
-    left: float
-    height: float
-    width: float
+from ilcseg.imaging.grid import cell_means, colours
+from ilcseg.imaging.tiling import Place
 
 
 class Picture:
     """Descriptors, regions and enlarging all want its cells' colours, so it keeps them."""
 
-    def __init__(self, rgb: Array, place: Place | None = None) -> None:
-        self.rgb = rgb
-        self.place = Place(*map(float, place or (0, 0, *rgb.shape[:2])))
-        self._cells = {1: rgb}
+    def __init__(self, pixels: Array, place: Place | None = None) -> None:
+        #: (H, W, channels): the three colours that people see, then any further bands.
+        self.pixels = pixels
+        self.place = Place(*map(float, place or (0, 0, *pixels.shape[:2])))
+        self._cells = {1: pixels}
+
+    @property
+    def rgb(self) -> Array:
+        return self.cells(1)
 
     def cells(self, step: int) -> Array:
-        """The mean colours on a grid, from the coarsest known grid that it can be made of."""
+        """The mean colours on a grid."""
+        return colours(self.bands(step))
+
+    def bands(self, step: int) -> Array:
+        """The means of all channels, from the coarsest known grid that they can be made of."""
         if step not in self._cells:
             finer = max(known for known in self._cells if step % known == 0)
             self._cells[step] = cell_means(self._cells[finer], step // finer)

@@ -26,7 +26,7 @@ def codebook(job: Job[WordsConfig], made: Made) -> Arrays:
     config, of_size = job.config, extracted["sample/sizes"]
     sizes = len(config.features.sizes)
     count = 1 if config.codebook.shared else sizes
-    arrays: Arrays = {}
+    arrays: Arrays = {"codebook/channels": extracted["channels"]}
     for number in range(count):
         members = np.flatnonzero(of_size % count == number)
         grown = _grow(job, extracted, members, config.codebook.word_limit // count, number)

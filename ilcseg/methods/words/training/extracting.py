@@ -10,6 +10,7 @@ from ilcseg.errors import InputError
 from ilcseg.imaging.grid import at_points
 from ilcseg.imaging.resizing import resize_labels, working_shape
 from ilcseg.methods.protocol import Job, Made
+from ilcseg.methods.words.codebooks.forest import FEATURE_LIMIT
 from ilcseg.methods.words.config import WordsConfig
 from ilcseg.methods.words.features.describing import describe, dimensions
 from ilcseg.methods.words.training.ragged import join, pack, unpack
@@ -40,10 +41,17 @@ def extract(job: Job[WordsConfig], made: Made) -> Arrays:
             "features.working_size"
         )
     chances = [_fair_chances(size, config.features.samples // sizes) for size in counts]
+    channels = samples[0].image().shape[2]
+    if config.codebook.kind == "erf" and dimensions(config.features, channels) > FEATURE_LIMIT:
+        raise InputError(
+            f"these descriptors and bands give {dimensions(config.features, channels)} values, and "
+            f"a forest takes {FEATURE_LIMIT}; choose fewer `features.descriptors` or bands"
+        )
     return {
+        "channels": np.array([channels]),
         "views": np.array(list(chain.from_iterable(views))),
         "frequencies": np.where(counts[0], counts[0] / counts[0].sum(), 1.0),
-        **under("sample", _draw(job, views, sampled, chances)),
+        **under("sample", _draw(job, views, sampled, chances, channels)),
         **under("labels", join(packed)),
     }
 
@@ -75,6 +83,7 @@ def _draw(
     views: Sequence[list[View]],
     sampled: list[list[list[Array]]],
     chances: list[Array],
+    channels: int,
 ) -> Arrays:
     """Draw from each image's first views, whose labels on the grids are `sampled`."""
     picks: list[list[_Picks]] = []
@@ -88,7 +97,9 @@ def _draw(
                 labels.append(grid.take(points[-1]).astype(np.uint8))
                 sizes.append(np.full(len(points[-1]), size, np.uint8))
     # Filled as the parts come: holding them all would double the memory, and fragment the heap.
-    descriptors = np.empty((dimensions(job.config.features), sum(map(len, labels))), np.float32)
+    descriptors = np.empty(
+        (dimensions(job.config.features, channels), sum(map(len, labels))), np.float32
+    )
     room = descriptors
     for part in job.executor.map(_describe, picks, (job.config, job.samples), "describing"):
         room[:, : part.shape[1]], room = part, room[:, part.shape[1] :]
@@ -106,9 +117,9 @@ def _describe(shared: tuple[WordsConfig, Sequence[Sample]], picks: list[_Picks])
     parts = []
     for view, points in picks:
         by_size = describe(view.of_image(rgb), config.features)
-        for chosen, bands in zip(points, by_size, strict=True):
-            for band in bands:
-                flat = band.reshape(len(band), -1)
+        for chosen, strips in zip(points, by_size, strict=True):
+            for strip in strips:
+                flat = strip.reshape(len(strip), -1)
                 inside = np.searchsorted(chosen, flat.shape[1])
                 parts.append(flat.take(chosen[:inside], axis=1))
                 chosen = chosen[inside:] - flat.shape[1]

@@ -7,8 +7,9 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.imaging.resizing import resize, resize_labels, working_shape
+from ilcseg.imaging.tiling import Place
 from ilcseg.methods.words.config import Features
-from ilcseg.methods.words.features.picture import Picture, Place
+from ilcseg.methods.words.features.picture import Picture
 from ilcseg.runtime.jit import lean_kernel
 from ilcseg.samples import Sample
 
@@ -55,10 +56,13 @@ class View(NamedTuple):
             cv2.resize(box, (self.columns, self.rows), interpolation=cv2.INTER_CUBIC)
         )
         if self.tint:
-            gamma, gain, *balance = np.random.default_rng(self.tint).normal(size=5) * _LIGHT
+            channels = box.shape[2]
+            gamma, gain, *balance = (
+                np.random.default_rng(self.tint).normal(size=2 + channels) * _LIGHT
+            )
             curve = _LEVELS ** np.exp(2 * gamma)
             tables = np.outer(255 * np.exp(gain + np.array(balance) / 3), curve)
-            _look_up(np.minimum(tables, 255).round().astype(np.uint8), box.reshape(-1, 3))
+            _look_up(np.minimum(tables, 255).round().astype(np.uint8), box.reshape(-1, channels))
         height, width = rgb.shape[:2]
         down, across = self.rows / (self.bottom - self.top), self.columns / (self.right - self.left)
         top = (height - self.bottom if self.turn & _FLIP else self.top) * down
@@ -70,14 +74,14 @@ class View(NamedTuple):
     def _turned(self, pixels: Array) -> Array:
         pixels = cv2.flip(pixels, 1) if self.turn & _MIRROR else pixels
         pixels = cv2.flip(pixels, 0) if self.turn & _FLIP else pixels
-        return cv2.transpose(pixels) if self.turn & _TRANSPOSE else pixels
+        return np.ascontiguousarray(pixels.swapaxes(0, 1)) if self.turn & _TRANSPOSE else pixels
 
 
 @lean_kernel
 def _look_up(tables: Array, pixels: Array) -> None:
     """cv2.LUT with a table for each channel, in place and in half the time."""
     for pixel in range(len(pixels)):
-        for channel in range(3):
+        for channel in range(len(tables)):
             pixels[pixel, channel] = tables[channel, pixels[pixel, channel]]
 
 
@@ -89,7 +93,6 @@ def choose_views(
     if not features.augment:
         return [View(image, 0, height, 0, width, height, width, 0, 0)]
     native = features.working_size is None
-    upright = not native if features.upright is None else features.upright
     rows, columns = (min(height, _CROP), min(width, _CROP)) if native else (height, width)
     crops = round(height * width / (rows * columns))
     affordable = round(features.augment * 1e6 / (images * rows * columns))
@@ -106,7 +109,7 @@ def choose_views(
             down = across = 1
         shape = max(1, round(rows * down)), max(1, round(columns * across))
         box = (top, top + rows, left, left + columns)
-        turn = (image + copy) % (2 if upright else 8)
+        turn = (image + copy) % (2 if features.is_upright else 8)
         views.append(View(image, *box, *shape, turn, int(rng.integers(1, 2**31))))
     return views
 

@@ -1,16 +1,8 @@
 """Cutting a large image into overlapping tiles whose grids are those of the whole image."""
 
 import math
-from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
-
-from ilcseg.methods.words.config import WordsConfig
-
-#: An image with more pixels than this is tiled.
-TILE_PIXELS = 13_000_000
-# How far regions and context carry, in steps of the coarsest grid.
-_CARRY = 14
 
 
 class Span(NamedTuple):
@@ -28,12 +20,29 @@ class Span(NamedTuple):
         return self.cells(step, self.read.start)
 
 
-def tiles(shape: tuple[int, ...], config: WordsConfig) -> Iterator[tuple[Span, Span]]:
-    """The rows and columns of each tile."""
-    features = config.features
-    period = math.lcm(*features.steps)
-    reach = features.sizes[-1] * (1 + features.wavelet + config.classifier.window) / 2
-    margin = period * math.ceil((reach + _CARRY * features.steps[-1]) / period)
+class Place(NamedTuple):
+    """Where a tile begins in its whole image, and the size of that image."""
+
+    top: float
+    left: float
+    height: float
+    width: float
+
+    def moved(self, down: float, across: float) -> "Place":
+        return Place(self.top + down, self.left + across, self.height, self.width)
+
+    def scaled(self, factor: float) -> "Place":
+        return Place(*(value * factor for value in self))
+
+
+def tiles(
+    shape: tuple[int, ...], pixels: int, reach: float, period: int
+) -> list[tuple[Span, Span]]:
+    """The rows and columns of each tile of about so many pixels, row by row.
+
+    A tile reads at least `reach` pixels beyond what it keeps, and begins at multiples of `period`.
+    """
+    margin = period * math.ceil(reach / period)
 
     def spans(length: int, most: int) -> list[Span]:
         if length <= most:
@@ -49,8 +58,6 @@ def tiles(shape: tuple[int, ...], config: WordsConfig) -> Iterator[tuple[Span, S
         ]
 
     height, width = shape[:2]
-    # Tiles are smaller than the largest whole image, since the whole result is held beside them.
-    pixels = TILE_PIXELS if height * width <= TILE_PIXELS else TILE_PIXELS * 3 // 4
     rows = spans(height, max(math.isqrt(pixels), pixels // width))
     columns = spans(width, max(math.isqrt(pixels), pixels // height))
-    return product(rows, columns)
+    return list(product(rows, columns))
