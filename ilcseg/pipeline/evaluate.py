@@ -1,6 +1,7 @@
 """Turns the `segment` artifact into metrics.json and report.html."""
 
 import json
+from pathlib import Path
 
 import yaml
 
@@ -8,7 +9,7 @@ from ilcseg.evaluation.html import Example, render_report
 from ilcseg.evaluation.metrics import Metrics
 from ilcseg.evaluation.predictions import held_out, read_prediction
 from ilcseg.evaluation.tally import Tally
-from ilcseg.io.atomic import atomic
+from ilcseg.pipeline.ownership import write_files
 from ilcseg.pipeline.workspace import Workspace
 
 
@@ -33,8 +34,11 @@ def evaluate(workspace: Workspace) -> Metrics:
         workspace.seconds(),
     )
     figures = json.dumps(metrics.as_json(), indent=2, allow_nan=False) + "\n"
-    for name, text in {"metrics.json": figures, "report.html": report}.items():
-        with atomic(workspace.folder / name) as temporary:
-            # A file name that is not UTF-8 must not cost the whole report.
-            temporary.write_text(text, encoding="utf-8", errors="replace")
+    # A file name that is not UTF-8 must not cost the whole report.
+    contents = (text.encode(errors="replace") for text in (figures, report))
+    write_files(dict(zip(result_paths(workspace.folder), contents, strict=True)))
     return metrics
+
+
+def result_paths(folder: Path) -> list[Path]:
+    return [folder / "metrics.json", folder / "report.html"]

@@ -6,7 +6,8 @@ from contextlib import nullcontext
 from ilcseg.evaluation.metrics import Metrics
 from ilcseg.io.artifacts import UnreadableArtifact
 from ilcseg.io.locks import lock_file
-from ilcseg.pipeline.evaluate import evaluate
+from ilcseg.pipeline.evaluate import evaluate, result_paths
+from ilcseg.pipeline.ownership import check_free
 from ilcseg.pipeline.segment import segment
 from ilcseg.pipeline.workspace import Workspace
 
@@ -17,6 +18,7 @@ def run(workspace: Workspace) -> Metrics:
     """Leave model.h5, metrics.json and report.html in the work folder."""
     with workspace.lock():
         workspace.fingerprint("segment")  # Missing test files are found before the long work.
+        check_free([*map(workspace.path, workspace.inputs), *result_paths(workspace.folder)])
         update(workspace, "model")
         update(workspace, "segment")
         return evaluate(workspace)
@@ -34,6 +36,7 @@ def update(workspace: Workspace, kind: str) -> None:
         try:
             workspace.read(kind)
         except UnreadableArtifact as error:
+            check_free([path])
             if path.exists():
                 log.info("%s; making it again", error.problem)
         else:

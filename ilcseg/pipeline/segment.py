@@ -12,6 +12,7 @@ from ilcseg.evaluation.predictions import compress, held_out, labels_key
 from ilcseg.evaluation.tally import Tally
 from ilcseg.model import Model
 from ilcseg.pipeline.fit import fit
+from ilcseg.pipeline.ownership import check_free
 from ilcseg.pipeline.workspace import Workspace
 
 
@@ -19,6 +20,7 @@ def segment(workspace: Workspace) -> Path:
     dataset = workspace.dataset
     if not held_out(dataset):
         raise InputError("data: there is no image to test on; give a test split in the config")
+    check_free([workspace.path("segment")])
     start = time.perf_counter()
     tally = Tally(len(dataset.legend.names))
     arrays: Arrays = {}

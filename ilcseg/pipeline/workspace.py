@@ -1,10 +1,8 @@
 """A config's work folder: where its artifacts lie, and whether they are up to date."""
 
 import logging
-import shutil
 import time
 from contextlib import AbstractContextManager, suppress
-from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,17 +18,16 @@ from ilcseg.io.artifacts import (
     read_header,
     write_artifact,
 )
-from ilcseg.io.atomic import atomic, remove_partials
 from ilcseg.io.locks import lock_folder
 from ilcseg.methods.protocol import Config
 from ilcseg.model import Model, class_meta, from_artifact
 from ilcseg.pipeline.fingerprints import (
     digest,
-    file_digest,
     pairs_digest,
     reading_settings,
 )
 from ilcseg.pipeline.fit import job_for
+from ilcseg.pipeline.ownership import check_free, keep, make_room
 from ilcseg.runtime.executor import Executor
 
 log = logging.getLogger("ilcseg")
@@ -122,6 +119,8 @@ class Workspace:
         if "seconds" in meta:
             meta["stage_seconds"][kind] = meta["seconds"]
         path = self.path(kind)
+        if kind != "model":  # `publish` keeps what that name held.
+            make_room(path)
         self._held[kind] = write_artifact(
             path, kind, self.fingerprint(kind), self.config, arrays, meta
         )
@@ -129,6 +128,7 @@ class Workspace:
 
     def make(self, kind: str) -> Path:
         """Run a step of training, and store its arrays. The last one's are also the model."""
+        check_free(map(self.path, (kind, "model") if kind == self.last_stage else (kind,)))
         made = {earlier: dict(self.read(earlier).arrays) for earlier in self.inputs[kind]}
         start = time.perf_counter()
         arrays = self.steps[kind].function(job_for(self.config, self.dataset, self.executor), made)
@@ -182,15 +182,11 @@ class Workspace:
 
 def _keep_other_model(path: Path, trained: Artifact) -> None:
     """Copy a model that is about to be replaced, unless the stages wrote it with these weights."""
-    if not path.is_file():
+    check_free([path])
+    if not path.exists():
         return
     with suppress(UnreadableArtifact):
         header = read_header(path, "model")
         if "stage_seconds" in header.meta and header.checksums == trained.checksums:
             return
-    day = date.fromtimestamp(path.stat().st_mtime)
-    kept = path.parent / "earlier-models" / f"model-{day}-{file_digest(path)[:8]}.h5"
-    remove_partials(kept.parent)
-    with atomic(kept) as temporary:
-        shutil.copyfile(path, temporary)
-    log.warning("%s held another model, which is kept as %s", path, kept)
+    log.warning("%s held another model, which is kept as %s", path, keep(path, "earlier-models"))
