@@ -11,7 +11,7 @@ LAYERS = [
     {"demo"},
     {"survey", "batch", "papers", "feedback"},
     {"pipeline"},
-    {"evaluation"},
+    {"evaluation", "measuring"},
     {"model"},
     {"methods"},
     {"datasets"},
