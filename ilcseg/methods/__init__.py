@@ -6,6 +6,7 @@ from typing import cast
 
 from ilcseg.config.loading import Schemas, changed, read_config, validate
 from ilcseg.config.messages import Key
+from ilcseg.methods.accurate.config import AccurateConfig
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.ilc.config import IlcConfig
 from ilcseg.methods.protocol import Config, SomeConfig
@@ -16,6 +17,7 @@ METHODS: Schemas[Config] = {
     "fast": FastConfig,
     "ilc": IlcConfig,
     "scenes": ScenesConfig,
+    "accurate": AccurateConfig,
 }
 
 

@@ -15,9 +15,9 @@ SAMPLES = 200_000
 
 
 class PeerSegmentation(Segmentation):
-    @property
-    def areas(self) -> Array:
-        return np.asarray(self.probabilities.mean(axis=(0, 1), dtype=np.float64))
+    def areas_within(self, where: Array | None) -> Array:
+        counted = True if where is None else where[..., None]
+        return np.asarray(self.probabilities.mean((0, 1), np.float64, where=counted))
 
 
 def sample_features(

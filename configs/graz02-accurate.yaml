@@ -1,0 +1,4 @@
+# The accurate preset on GRAZ-02. --data takes the original edition or INRIA's.
+preset: accurate
+data:
+  layout: graz02

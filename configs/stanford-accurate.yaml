@@ -1,0 +1,4 @@
+# The accurate preset on Stanford Background, with nothing changed.
+preset: accurate
+data:
+  layout: stanford

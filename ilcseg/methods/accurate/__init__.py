@@ -1,0 +1,1 @@
+"""The preset `accurate`: a small head on a frozen, pretrained vision transformer."""
