@@ -1,13 +1,14 @@
 """A table that sets our figures against a paper's, written as Markdown, CSV and LaTeX."""
 
 import csv
+import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ilcseg.evaluation.table import Table
-from ilcseg.io.atomic import atomic
+from ilcseg.pipeline.ownership import write_files
 
 
 @dataclass(frozen=True)
@@ -54,20 +55,17 @@ class Comparison:
     def write(self, folder: Path) -> list[Path]:
         table = self.table()
         paths = [folder / f"{self.stem}.{suffix}" for suffix in ("md", "tex", "csv")]
-        texts = self.markdown(), table.latex(self.title, self.notes)
-        for path, text in zip(paths[:2], texts, strict=True):
-            with atomic(path) as temporary:
-                temporary.write_text(text, encoding="utf-8", errors="replace")
         # CSV has no caption, so every row carries it. It starts with the title, which is ours, so
         # no spreadsheet takes a user's text for a formula.
         caption = " ".join([f"{self.title}.", *self.notes])
-        with (
-            atomic(paths[2]) as temporary,
-            temporary.open("w", encoding="utf-8", errors="replace", newline="") as file,
-        ):
-            csv.writer(file).writerows(
-                [[*table.header, "caption"], *([*row, caption] for row in table.rows)]
-            )
+        rows = io.StringIO(newline="")
+        csv.writer(rows).writerows(
+            [[*table.header, "caption"], *([*row, caption] for row in table.rows)]
+        )
+        texts = self.markdown(), table.latex(self.title, self.notes), rows.getvalue()
+        write_files(
+            {path: text.encode(errors="replace") for path, text in zip(paths, texts, strict=True)}
+        )
         return paths
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import ilcseg
 from ilcseg.datasets.synthetic import scene
 from ilcseg.io import artifacts
 from ilcseg.io.legend import Legend
@@ -166,7 +167,7 @@ def test_the_scenes_tables_follow_the_papers_order_of_classes(tables):
         assert grass["true class"] == "grass"
         assert grass["grass"] == f"{100 * figures(f'{row}-colour')['region_recall']['grass']:.1f}"
         assert read(table, "paper")[3]["grass"] == paper
-        config = artifacts.read_header(WORK / "rows" / f"{row}-colour" / "model.h5").config
+        config = ilcseg.load(WORK / "rows" / f"{row}-colour" / "model.h5").config
         assert config.features.colour == (row == "with")
 
 
@@ -178,7 +179,6 @@ def test_the_scenes_tables_follow_the_papers_order_of_classes(tables):
         (["--rows", "surf", "--costs"], "--rows"),
         (["--set", "data.layout=voc2007", "--costs"], "graz02"),
         (["--set", "data.layout=stanford"], "no table"),
-        (["--set", "preset=fast"], "no table"),
     ],
 )
 def test_wrong_usage_is_refused_before_any_work(graz, cli, options, message):
@@ -186,3 +186,7 @@ def test_wrong_usage_is_refused_before_any_work(graz, cli, options, message):
     assert (outcome.code, outcome.err.count("\n")) == (2, 1)
     assert message in outcome.err
     assert not WORK.exists()
+
+
+def test_a_method_of_no_paper_has_no_table(graz, cli):
+    assert "no table" in cli("tables", "graz02-fast", "--data", ".").err

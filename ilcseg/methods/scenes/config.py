@@ -12,6 +12,8 @@ from ilcseg.arrays import Arrays
 from ilcseg.config.section import NATIVE, Section
 from ilcseg.methods.protocol import Config, Predictor, Step
 
+MAX_SPLIT_PIXELS = 5_000_000
+
 
 class Features(Section):
     #: Larger images are reduced to this many pixels along the longer side. None keeps their scale.
@@ -30,7 +32,7 @@ class Features(Section):
     @property
     def max_pixels(self) -> int:
         """Regions cannot be found tile by tile, so an image is reduced, or split, in one piece."""
-        return 5_000_000 if self.working_size is None else 200_000_000
+        return MAX_SPLIT_PIXELS if self.working_size is None else 200_000_000
 
 
 class Codebook(Section):

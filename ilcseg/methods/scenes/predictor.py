@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
+from ilcseg.errors import InputError
+from ilcseg.imaging.tiling import Place, Span, tiles
 from ilcseg.methods.protocol import Segmentation
-from ilcseg.methods.scenes.config import ScenesConfig
+from ilcseg.methods.scenes.config import MAX_SPLIT_PIXELS, ScenesConfig
 from ilcseg.methods.scenes.felzenszwalb import reduce_image, reduced_index
 from ilcseg.methods.scenes.keypoints import DIMENSIONS
 from ilcseg.methods.scenes.logistic import log_posterior
@@ -34,11 +36,13 @@ class RegionSegmentation(Segmentation):
     def probability_rows(self, top: int, bottom: int) -> Array:
         return self._paint(self._probabilities, slice(top, bottom))
 
-    @property
-    def areas(self) -> Array:
-        pixels = np.outer(np.bincount(self._rows), np.bincount(self._columns))
-        region_areas = np.bincount(self._regions.ravel(), pixels.ravel())
-        return np.asarray(region_areas @ self._unbalanced / self.labels.size)
+    def areas_within(self, where: Array | None) -> Array:
+        if where is None:
+            pixels = np.outer(np.bincount(self._rows), np.bincount(self._columns))
+            region_areas = np.bincount(self._regions.ravel(), pixels.ravel())
+        else:
+            region_areas = np.bincount(self.regions[where], minlength=len(self._unbalanced))
+        return np.asarray(region_areas @ self._unbalanced / max(region_areas.sum(), 1))
 
     def _paint(self, values: Array, rows: slice = slice(None)) -> Array:
         """Each region's value at each of its pixels, in these rows of the full image."""
@@ -60,9 +64,17 @@ class ScenesPredictor:
         self._learned = np.flatnonzero(counts)
         self._priors = counts[self._learned] / counts.sum()
 
-    def predict(self, rgb: Array) -> Segmentation:
-        regions, signatures = self.signatures(rgb)
-        return RegionSegmentation(regions, rgb.shape[:2], *self.classify(signatures))
+    def predict(
+        self, picture: Array, scale: float | None = None, place: Place | None = None
+    ) -> Segmentation:
+        regions, signatures = self.signatures(picture, scale)
+        return RegionSegmentation(regions, picture.shape[:2], *self.classify(signatures))
+
+    def windows(
+        self, shape: tuple[int, ...], pixels: int, scale: float | None = None
+    ) -> list[tuple[Span, Span]]:
+        """One, since a region can reach across the whole image."""
+        return tiles(shape, max(shape[:2]) ** 2, 0, 1)
 
     def classify(self, signatures: Array) -> tuple[Array, Array]:
         """(regions, classes) probabilities: those that decide, and those before any balancing."""
@@ -72,10 +84,16 @@ class ScenesPredictor:
             return self._normalise(scores - np.log(self._priors)), unbalanced
         return unbalanced, unbalanced
 
-    def signatures(self, rgb: Array) -> tuple[Array, Array]:
-        """The regions of the image at the working size, and the signature of each."""
+    def signatures(self, rgb: Array, scale: float | None = None) -> tuple[Array, Array]:
+        """The regions of the image at the working size or `scale`, and the signature of each."""
         config = self.config
-        reduced = reduce_image(rgb, config.features.working_size)
+        side = max(1, round(scale * max(rgb.shape[:2]))) if scale else config.features.working_size
+        reduced = reduce_image(rgb, side)
+        if reduced[..., 0].size > MAX_SPLIT_PIXELS:
+            raise InputError(
+                f"`scenes` finds regions in {MAX_SPLIT_PIXELS / 1e6:g} megapixels at most; "
+                "reduce the image, as --scale fit does"
+            )
         regions = automatic_regions(reduced, config.regions)
         description = describe(reduced, regions, config.features)
         return regions, signatures_of(description, self._arrays["centres"], config.codebook)
