@@ -20,7 +20,13 @@ Schema = TypeVar("Schema", bound=BaseConfig)
 Schemas = Mapping[str, type[Schema]]
 
 # The keys of `data` for each way to choose the test images.
-_SPLITS = ({"holdout"}, {"folds"}, {"train_list", "test_list"}, {"test_images", "test_masks"})
+_SPLITS = (
+    {"holdout"},
+    {"folds"},
+    {"train_list", "test_list"},
+    {"test_images", "test_masks"},
+    {"test_subfolder"},
+)
 
 
 def shipped_configs() -> dict[str, Path]:

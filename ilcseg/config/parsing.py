@@ -14,7 +14,8 @@ from ilcseg.config.messages import Key, dotted
 from ilcseg.errors import InputError
 
 _MAX_CHARACTERS = 2_000_000
-_MAX_VALUES = 200_000
+_MAX_VALUES = 20_000
+_MAX_DEPTH = 20
 _NULLS = ("", "~", "null", "Null", "NULL")
 _COLOUR = re.compile(r" *(#[0-9a-fA-F]{6})\b")
 
@@ -54,16 +55,34 @@ def parse_override(override: str) -> tuple[str, Any]:
 
 
 def _parse(text: str, places: dict[Key, str], numbered: bool) -> Any:
+    lines, characters = text.split("\n"), 0
+
     def place(line: int) -> str:
         return f"{places[()]}, line {line + 1}" if numbered else places[()]
 
+    def rest_of_line(mark: Any) -> str:
+        return lines[mark.line][mark.column :] if mark and mark.line < len(lines) else ""
+
+    def check(values: int, depth: int) -> None:
+        for amount, limit, unit in (
+            (values, _MAX_VALUES, "values"),
+            (depth, _MAX_DEPTH, "levels of nesting"),
+            (characters, _MAX_CHARACTERS, "characters"),
+        ):
+            if amount > limit:
+                raise InputError(
+                    f"{places[()]} is over a config's limit of {limit} {unit}, with any aliases "
+                    "written out; shorten it"
+                )
+
     def convert(node: yaml.Node, key: Key) -> Any:
-        if len(places) > _MAX_VALUES:
-            raise InputError(f"{places[()]} is over a config's limit of {_MAX_VALUES} values")
+        nonlocal characters
+        characters += sum(len(part) for part in (*key[-1:], node.value) if isinstance(part, str))
+        check(len(places), len(key))
         if isinstance(node, yaml.ScalarNode):
             if node.style or node.value not in _NULLS:
                 return node.value
-            if not node.value and (colour := _COLOUR.match(text, node.end_mark.index)):
+            if not node.value and (colour := _COLOUR.match(rest_of_line(node.end_mark))):
                 raise InputError(
                     f"{place(node.start_mark.line)}: # starts a comment; "
                     f'put the colour in quotes: "{colour[1]}"'
@@ -85,26 +104,32 @@ def _parse(text: str, places: dict[Key, str], numbered: bool) -> Any:
         return values
 
     try:
-        root = yaml.compose(text, yaml.BaseLoader)
+        # Counting events is quick and needs no memory, unlike building the tree.
+        values = depth = 0
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            values += isinstance(event, yaml.NodeEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            check(values, depth)
+        root = yaml.compose(text, yaml.CBaseLoader)
         return None if root is None else convert(root, ())
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         here = place(mark.line) if mark else places[()]
-        raise InputError(f"{here}: not valid YAML: {_explain(error, text)}") from None
-    except yaml.YAMLError:
+        cause = _explain(error, text, rest_of_line(mark)[:1])
+        raise InputError(f"{here}: not valid YAML: {cause}") from None
+    except (yaml.YAMLError, UnicodeError):
         raise InputError(f"{places[()]} holds control characters; save it as UTF-8 text") from None
-    except RecursionError:
-        raise InputError(f"{places[()]} is nested without end; remove the alias") from None
 
 
-def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
+def _explain(error: yaml.MarkedYAMLError, text: str, character: str) -> str:
     problem = " ".join(filter(None, (error.context, error.problem)))
-    if "'\\t'" in problem:
+    if character == "\t" or "tab character" in problem:
         return "it has a tab; use spaces"
-    if "'`'" in problem:
+    if character == "`":
         return "it has a backtick, as from a Markdown page; remove it"
     if ":\N{NO-BREAK SPACE}" in text:
         return "it has a no-break space after a colon; type a plain space there"
-    if "double-quoted" in problem and "escape" in problem:
+    if "quoted scalar" in problem and re.search("escape|hexdecimal", problem):
         return "a backslash is special within double quotes; use single quotes"
     return f"{problem}; check the indentation, brackets, quotes and the space after each colon"

@@ -1,3 +1,4 @@
+import time
 from pathlib import Path
 
 import pytest
@@ -237,3 +238,31 @@ def test_an_override_keeps_the_rest_of_its_own_split(load):
     text = CLEAN.replace("  ignore:", "  train_list: a.txt\n  ignore:")
     assert load(text, "data.test_list=b.txt").data.train_list == Path("a.txt")
     assert load(text, "data.folds=null").data.train_list == Path("a.txt")
+
+
+def _aliases(first, count):
+    lines = (f"k{n}: &k{n} [{', '.join([f'*k{n - 1}'] * count)}]" for n in range(1, 40))
+    return "\n".join([f"k0: &k0 {first}", *lines])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seed: [" + "1," * 990_000 + "]", "20000 values"),
+        ("seed: " + "[" * 990_000, "nesting"),
+        ("seed: &a [*a]", "levels of nesting"),
+        (_aliases("1", 1), "levels of nesting"),
+        (_aliases("1", 9), "20000 values"),
+        (_aliases("x" * 900_000, 9), "characters"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_huge_config_is_refused_quickly(cli, tmp_path, text, cause):
+    (tmp_path / "a.yaml").write_text(text)
+    start = time.process_time()
+    override = "seed={" + text.replace("\n", ", ") + "}"
+    for arguments in ([tmp_path / "a.yaml"], ["graz02", "--set", override]):
+        outcome = cli("run", *arguments)
+        assert (outcome.code, outcome.err.count("\n")) == (2, 1)
+        assert cause in outcome.err
+    assert time.process_time() - start < 4
