@@ -10,11 +10,11 @@ import requests
 
 from ilcseg.errors import InputError
 from ilcseg.io.archives import is_archive, unpack
-from ilcseg.io.atomic import atomic
+from ilcseg.io.atomic import writing
 from ilcseg.io.locks import lock_folder
 
 log = logging.getLogger("ilcseg")
-_TIMEOUT_SECONDS = 30
+_CAUSES: dict[type, str] = {requests.exceptions.ChunkedEncodingError: "the connection broke"}
 
 
 @dataclass(frozen=True)
@@ -64,66 +64,54 @@ def download(name: str, parent: Path, mirror: str | None = None) -> Path:
         if target.is_dir() and any(target.iterdir()):
             log.info("%s is there already", target)
             return target
-        missing = [archive for archive in archives if not (parent / archive.name).exists()]
-        found = [_find(archive, missing, parent, mirror) for archive in missing]
-        if missing:
-            sizes = [size for _, size in found]
-            total = f"{sum(sizes) / 1e6:,.1f} MB" if all(sizes) else "size not stated by the host"
-            log.info("Downloading %s (%s) into %s", name, total, parent)
-        for place, (archive, (url, _)) in enumerate(zip(missing, found, strict=True)):
-            try:
-                _fetch(url, archive, parent)
-            except ValueError as error:
-                raise _by_hand(url, error, missing[place:], parent) from None
         for archive in archives:
-            if archive not in missing and (fault := _fault(parent / archive.name, archive)):
-                raise InputError(f"{parent / archive.name}: {fault}; delete it and run this again")
+            _check_kept(parent / archive.name, archive)
+        missing = [archive for archive in archives if not (parent / archive.name).exists()]
+        for place, archive in enumerate(missing):
+            if fault := _fetch(archive, (mirror,) if mirror else archive.hosts, parent):
+                raise InputError(
+                    f"{fault}; fetch {', '.join(each.name for each in missing[place:])} by hand "
+                    f"from {archive.hosts[0]} into {parent.resolve()}, and run this again"
+                )
         unpack([parent / archive.name for archive in archives], target)
     return target
 
 
-def _find(
-    archive: Archive, missing: Sequence[Archive], parent: Path, mirror: str | None
-) -> tuple[str, int]:
-    """The first address that answers, and the size that it states, or 0."""
-    for host in (mirror,) if mirror else archive.hosts:
+def _check_kept(path: Path, archive: Archive) -> None:
+    """pooch would replace a file that differs, which may be the user's own."""
+    if path.exists() and archive.md5 and pooch.file_hash(str(path), "md5") != archive.md5:
+        raise InputError(
+            f"{path}: its MD5 checksum is not {archive.md5}; delete it and run this again"
+        )
+
+
+def _fetch(archive: Archive, hosts: Sequence[str], parent: Path) -> str | None:
+    """Tries each host in turn. If all fail, it gives the last one's fault."""
+    pooch.get_logger().setLevel(logging.WARNING)
+    checksum = archive.md5 and f"md5:{archive.md5}"
+    for host in hosts:
         url = f"{host.rstrip('/')}/{archive.name}"
-        try:
-            # Not HEAD, which some hosts refuse. The body is never read.
-            with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-                response.raise_for_status()
-                return url, int(response.headers.get("Content-Length", 0))
-        except requests.RequestException as error:
-            failure = _by_hand(url, error, missing, parent)
-    raise failure
+        with writing(parent / archive.name):
+            try:
+                pooch.retrieve(url, checksum, archive.name, parent, downloader=_download)
+                return None
+            except requests.RequestException as error:
+                cause = _CAUSES.get(type(error), "unreachable")
+                if error.response is not None:
+                    cause = f"HTTP {error.response.status_code}"
+            except ValueError as error:
+                cause = str(error).partition(". ")[0]
+    return f"{url}: {cause}"
 
 
-def _fetch(url: str, archive: Archive, parent: Path) -> None:
-    fetch = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)
-    with atomic(parent / archive.name) as temporary:
-        try:
-            fetch(url, str(temporary), None)
-        except requests.RequestException as error:
-            # It is an OSError too, which would be reported as a failure to write.
-            raise ValueError("the connection broke") from error
-        if fault := _fault(temporary, archive):
-            raise ValueError(fault)
+def _download(url: str, path: str, _pooch: object) -> None:
+    def state_size(response: requests.Response, **_options: object) -> None:
+        if response.status_code == requests.codes.ok:
+            size = int(response.headers.get("Content-Length", 0))
+            log.info(
+                "Downloading %s (%s)", url, f"{size / 1e6:,.1f} MB" if size else "no size given"
+            )
 
-
-def _fault(path: Path, archive: Archive) -> str | None:
-    if not is_archive(path):
-        return "not an archive, but perhaps an error page"
-    if archive.md5 and pooch.file_hash(str(path), "md5") != archive.md5:
-        return f"its MD5 checksum is not {archive.md5}"
-    return None
-
-
-def _by_hand(url: str, error: Exception, wanted: Sequence[Archive], parent: Path) -> InputError:
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        cause = f"HTTP {error.response.status_code}"
-    else:
-        cause = "unreachable" if isinstance(error, requests.RequestException) else str(error)
-    return InputError(
-        f"{url}: {cause}; fetch {', '.join(archive.name for archive in wanted)} by hand from "
-        f"{wanted[0].hosts[0]} into {parent.resolve()}, and run this again"
-    )
+    pooch.HTTPDownloader(True, 1 << 16, hooks={"response": state_size})(url, path, None)
+    if not is_archive(Path(path)):
+        raise ValueError("not an archive, but perhaps an error page")

@@ -87,7 +87,7 @@ def test_a_mirror_replaces_the_hosts(server, cli, tmp_path):
     [
         ("a.tar.gz", tar_of("other.txt"), "MD5", []),
         ("b.zip", b"<html>Sorry</html>", "error page", ["a.tar.gz"]),
-        ("b.zip", None, "HTTP 404", []),
+        ("b.zip", None, "HTTP 404", ["a.tar.gz"]),
     ],
 )
 def test_a_bad_answer_is_not_kept(server, cli, tmp_path, name, body, cause, left):
