@@ -1,6 +1,8 @@
 """How every hot loop is compiled."""
 
 import logging
+import os
+import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +28,37 @@ class _LeanEntry(CompileResultCacheImpl):  # type: ignore[misc]
         return (*rest, tuple(environment for environment in environments if environment.consts))
 
 
+class _Entries:
+    """One file for each signature and CPU, which says what it was compiled from.
+
+    numba writes an index first and the code afterwards, so a failure in between would leave the
+    index pointing at older code, or another CPU's. Here there is no index.
+    """
+
+    def __init__(self, base: Path, stamp: object) -> None:
+        self._base, self._stamp = base, stamp
+
+    def load(self, key: tuple[Any, ...]) -> Any:
+        header, _, content = self._path(key).read_bytes().partition(b"\n")
+        return pickle.loads(content) if header == self._header(key, content) else None
+
+    def save(self, key: tuple[Any, ...], entry: Any) -> None:
+        content, path = dumps(entry), self._path(key)
+        temporary = path.with_suffix(f".{os.urandom(6).hex()}")
+        try:
+            temporary.write_bytes(self._header(key, content) + b"\n" + content)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+    def _path(self, key: tuple[Any, ...]) -> Path:
+        signature_and_cpu = zlib.crc32(repr(key[:2]).encode())
+        return Path(f"{self._base}.{signature_and_cpu:08x}.nbc")
+
+    def _header(self, key: tuple[Any, ...], content: bytes) -> bytes:
+        return ascii((self._stamp, key, zlib.crc32(content))).encode()
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's cache, but quicker to open, and never the reason that a run fails."""
 
@@ -34,17 +68,16 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         super().__init__(function)
         # numba watches a kernel's own file only, yet its code includes what it calls.
         folders = Path(function.__code__.co_filename).parent, Path(__file__).with_name("simd")
-        self._cache_file._source_stamp = [_stamp(folder) for folder in folders]
+        stamp = numba.__version__, sorted(_FAST_MATH), *map(_stamp, folders)
+        self._cache_file = _Entries(Path(self._cache_path, self._impl.filename_base), stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base class would first import all of the compiler, and SciPy. Loading needs neither.
         rtsys.initialize(context)
         try:
             compiled = self._load_overload(signature, context)
-        except Exception:  # A damaged file, or another release's, can raise anything.
+        except Exception:  # There is no file yet, or it names something that is gone.
             compiled = None
-            with suppress(OSError):
-                self.flush()
         if compiled is None:
             _say_once(logging.INFO, "compiling for this machine; later runs start at once")
         return compiled

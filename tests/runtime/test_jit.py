@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+from ilcseg.runtime.jit import _Entries
+
 CALLER = """
 from callee import number
 from ilcseg.runtime.jit import kernel
@@ -21,8 +23,8 @@ def number():
 def test_compiled_code_is_never_stale_and_never_fatal(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
 
-    def run():
-        code = "from caller import twice; print(twice(), len(twice.stats.cache_hits))"
+    def run(first=""):
+        code = f"{first}from caller import twice; print(twice(), len(twice.stats.cache_hits))"
         return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True)
 
     (tmp_path / "caller.py").write_text(CALLER)
@@ -30,7 +32,22 @@ def test_compiled_code_is_never_stale_and_never_fatal(tmp_path, monkeypatch):
     assert run() == "2 0\n"
     (tmp_path / "callee.py").write_text(CALLEE.format(4))
     assert run() == "8 0\n"
-    # As another release leaves an index that names a class which is gone.
-    for index in tmp_path.rglob("*.nbi"):
-        index.write_bytes(index.read_bytes()[:-1] + b"cilcseg\nGone\n.")
+    assert run() == "8 1\n"
+    for entry in tmp_path.rglob("*.nbc"):
+        entry.write_bytes(entry.read_bytes().replace(b"ELF", b"\0\0\0"))
     assert [run(), run()] == ["8 0\n", "8 1\n"]
+    # The disk fills up while the newer code is saved.
+    (tmp_path / "callee.py").write_text(CALLEE.format(5))
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)); "
+    assert [run(full), run()] == ["10 0\n", "10 0\n"]
+    assert len(list(tmp_path.glob("cache/*/*"))) == 2
+
+
+def test_an_entry_of_another_cpu_is_never_loaded(tmp_path):
+    entries = _Entries(tmp_path / "kernel", 1)
+    ours, theirs = ("int64", "this cpu", "code"), ("int64", "that cpu", "code")
+    entries.save(ours, "ours")
+    entries.save(theirs, "theirs")
+    assert (entries.load(ours), entries.load(theirs)) == ("ours", "theirs")
+    entries._path(theirs).replace(entries._path(ours))
+    assert entries.load(ours) is None
