@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+from contextlib import suppress
 
 
 def run() -> None:
@@ -16,7 +17,9 @@ def run() -> None:
     atexit.register(_skip_teardown, endings)  # First, so that it follows all other handlers.
 
     from ilcseg.cli import main
+    from ilcseg.runtime.process import take_over
 
+    take_over()
     try:
         main()
     except SystemExit as ending:
@@ -27,10 +30,8 @@ def run() -> None:
 def _skip_teardown(endings: list[SystemExit]) -> None:
     """Freeing numba's objects one by one takes longer than segmenting an image."""
     if endings and isinstance(status := endings[0].code, int):
-        try:
+        with suppress(OSError):  # `main` has reported it.
             print(end="", flush=True)
-        except OSError:
-            return  # The interpreter reports it.
         os._exit(status)
 
 

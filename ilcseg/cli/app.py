@@ -4,6 +4,7 @@ import io
 import logging
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -12,12 +13,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
+from ilcseg.cli.output import Output
 from ilcseg.errors import InputError
 from ilcseg.paths import expanded
 from ilcseg.pipeline.stages import STAGES
+from ilcseg.runtime.limits import is_out_of_memory
+
+log = logging.getLogger("ilcseg")
 
 # In the order in which a newcomer meets them.
-_COMMANDS = ("demo", "init", "run", "segment", "info", "feedback", "download", "tables", *STAGES)
+_COMMANDS = (
+    *("demo", "init", "run", "segment", "adopt", "info", "feedback", "download", "tables"),
+    *STAGES,
+)
 
 
 class _Commands(TyperGroup):
@@ -121,19 +129,32 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
-    log = logging.getLogger("ilcseg")
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        sys.exit(app(arguments, prog_name="ilcseg", standalone_mode=False) or 0)
-    except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "ilcseg")
-        log.error("%s (see %s --help)", error.format_message().rstrip("."), command)
-        sys.exit(2)
-    except InputError as error:
-        log.error("%s", error)
-        sys.exit(2)
+        with redirect_stdout(output := Output(sys.stdout)):
+            status = _run(arguments)
+        output.flush()
+        if output.failure and not status:
+            log.error("cannot write to standard output: %s; all else was done", output.failure)
+            status = 2
+        sys.exit(status)
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+def _run(arguments: list[str] | None) -> int:
+    try:
+        return int(app(arguments, prog_name="ilcseg", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "ilcseg")
+        log.error("%s (see %s --help)", error.format_message().rstrip("."), command)
+    except InputError as error:
+        log.error("%s", error)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        log.error("out of memory; run again with more of it, fewer --jobs, or smaller images")
+    return 2

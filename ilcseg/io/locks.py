@@ -1,5 +1,9 @@
-"""Locks between processes. The system releases them if their holder dies."""
+"""Locks between processes. The system releases them if their holder dies.
 
+Where `flock` is not implemented, filelock holds a lock as a file that names its process.
+"""
+
+import errno
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +11,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ilcseg.errors import InputError
 from ilcseg.io.atomic import remove_partials, writing
 
 log = logging.getLogger("ilcseg")
+
+# The last is the Linux kernel's own "not supported", which network file systems let through.
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, 524)
 
 
 @contextmanager
@@ -36,8 +44,15 @@ def _lock(marker: Path, subject: Path) -> Iterator[None]:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            log.info("waiting for another run to finish with %s", subject)
+            log.info("waiting for another run to finish with %s, and release %s", subject, marker)
             lock.acquire()
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            raise InputError(
+                f"cannot lock {subject}: its file system refuses locks ({error.strerror}), so two "
+                "runs could mix their files; use a folder on a local disk, or mount it with locks"
+            ) from None
     try:
         yield
     finally:

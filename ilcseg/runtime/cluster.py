@@ -13,6 +13,7 @@ from distributed.client import ClosedClientError, FutureCancelledError
 from distributed.comm.core import CommClosedError
 
 from ilcseg.errors import InputError
+from ilcseg.runtime.process import take_over
 
 log = logging.getLogger("ilcseg")
 
@@ -72,6 +73,7 @@ class _Holder(WorkerPlugin):
 
     def setup(self, worker: object) -> None:
         cv2.setNumThreads(1)
+        take_over()
 
 
 def _call(name: str, item: Any) -> Any:

@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ilcseg.arrays import Item, Result
 from ilcseg.errors import InputError
-from ilcseg.runtime.heap import keep_freed_memory
+from ilcseg.runtime.limits import at_once, available_cores
 
 if TYPE_CHECKING:
     from ilcseg.runtime.cluster import Cluster
@@ -24,13 +24,6 @@ Shared = TypeVar("Shared")
 
 #: Items in flight for each thread: enough to cover a slow item, and few enough to bound memory.
 _LOOK_AHEAD = 4
-
-
-def available_cores() -> int:
-    """The cores that this process may use, which under SLURM or taskset is not all of them."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Executor:
@@ -42,10 +35,7 @@ class Executor:
         self.jobs = jobs or available_cores()
         self.scheduler = scheduler
         self._thread = threading.local()
-        # The caller is one of the jobs. A thread that only waited would fight them for the GIL.
-        self._pool = ThreadPoolExecutor(
-            max(1, self.jobs - 1), "ilcseg", partial(setattr, self._thread, "pooled", True)
-        )
+        self._pool = self._new_pool(self.jobs)
         self._cluster = None if scheduler is None else _connect(scheduler)
         self._cleanup = ExitStack()
 
@@ -58,7 +48,6 @@ class Executor:
         self._cleanup.enter_context(threadpool_limits(1))
         self._cleanup.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
-        keep_freed_memory()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -73,14 +62,20 @@ class Executor:
         items: Iterable[Item],
         shared: Shared,
         label: str | None = None,
+        memory: float = 0,
     ) -> Iterator[Result]:
-        """Yield `function(shared, item)` for each item. On a cluster, paths must be absolute."""
-        results = self._results(partial(function, shared), items)
+        """Yield `function(shared, item)` for each item. On a cluster, paths must be absolute.
+
+        `memory` is the most bytes that one item needs. Only as many as fit then run at once.
+        """
+        results = self._results(partial(function, shared), items, self._jobs_for(memory))
         if label is None:
             return results
         return self.progress(results, label, len(items) if isinstance(items, Sized) else None)
 
-    def threads(self, function: Callable[[Item], Result], items: Iterable[Item], /) -> list[Result]:
+    def threads(
+        self, function: Callable[[Item], Result], items: Iterable[Item], /, memory: float = 0
+    ) -> list[Result]:
         """Apply `function` on this machine. The caller works too, so calls can be nested."""
         waiting = deque(enumerate(items))
         results: list[Any] = [None] * len(waiting)
@@ -97,7 +92,8 @@ class Executor:
                     waiting.clear()
                     raise
 
-        helpers = [self._pool.submit(work) for _ in range(min(self.jobs, len(results)) - 1)]
+        jobs = min(self._jobs_for(memory), len(results))
+        helpers = [self._pool.submit(work) for _ in range(jobs - 1)]
         try:
             work()
         finally:
@@ -113,19 +109,34 @@ class Executor:
         """The items, with a bar on standard error once they have taken a second."""
         from tqdm import tqdm
 
-        on_terminal = os.isatty(2)
-        yield from tqdm(items, label, total, delay=1, mininterval=0.1 if on_terminal else 10)
+        # tqdm's monitor is a thread, and a process that has threads cannot fork safely.
+        bar = type("Bar", (tqdm,), {"monitor_interval": 0})
+        interval = 0.1 if os.isatty(2) else 10
+        yield from bar(items, label, total, delay=1, mininterval=interval, miniters=1)
 
-    def _results(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def _jobs_for(self, memory: float) -> int:
+        return min(self.jobs, at_once(memory)) if memory and self.jobs > 1 else self.jobs
+
+    def _results(
+        self, task: Callable[[Item], Result], items: Iterable[Item], jobs: int
+    ) -> Iterator[Result]:
         # A pool thread that waited for the pool could wait for ever.
         nested = hasattr(self._thread, "pooled")
         if self._cluster and not nested:
             with self._cluster.serving(task) as submit:
                 yield from _in_order(submit, items, self._cluster.threads(), None)
-        elif self.jobs == 1 or nested:
+        elif jobs == 1 or nested:
             yield from (task(item) for item in items)
         else:
-            yield from _in_order(lambda item: self._pool.submit(task, item), items, self.jobs, task)
+            # Fewer jobs take fewer threads too, since the allocator keeps memory for each thread.
+            with nullcontext(self._pool) if jobs == self.jobs else self._new_pool(jobs) as pool:
+                yield from _in_order(partial(pool.submit, task), items, jobs, task)
+
+    def _new_pool(self, jobs: int) -> ThreadPoolExecutor:
+        # The caller is one of the jobs. A thread that only waited would fight them for the GIL.
+        return ThreadPoolExecutor(
+            max(1, jobs - 1), "ilcseg", partial(setattr, self._thread, "pooled", True)
+        )
 
 
 def _connect(scheduler: str) -> "Cluster":
