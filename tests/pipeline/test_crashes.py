@@ -88,7 +88,7 @@ def test_two_runs_in_one_folder_take_turns(cli):
     (kept,) = (WORK / "earlier-models").iterdir()
     last = ilcseg.load(WORK / "model.h5").config.seed
     assert {last, ilcseg.load(kept).config.seed} == {1, 2}
-    assert {read_artifact(path).config.seed for path in WORK.glob("*.h5")} == {last}
+    assert {read_artifact(path).settings["seed"] for path in WORK.glob("*.h5")} == {last}
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
