@@ -10,8 +10,8 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.errors import InputError
-from ilcseg.io.images import read_image, to_8bit
-from ilcseg.io.masks import read_labels_like
+from ilcseg.io.masks import mask_shape, read_labels_like
+from ilcseg.io.rasters import Raster
 from ilcseg.methods.scenes.felzenszwalb import reduced_index
 from ilcseg.methods.scenes.marks import reduce_labels, region_labels
 from ilcseg.methods.scenes.predictor import ScenesPredictor
@@ -76,8 +76,14 @@ def feedback(
     model = load(model_path)
     _updatable(model, str(model_path))
     parsed = [_parse_point(point) for point in points]
-    rgb = to_8bit(read_image(image, model.predictor.max_pixels), model.white)
-    marks = None if mask is None else _read_marks(mask, model, rgb, zero)
+    raster = model.profile.open(image, model.predictor.max_pixels)
+    if raster.planes > 1:
+        raise InputError(f"{image}: is a stack; save the plane to learn from as a file of its own")
+    model.check(raster)
+    rgb, valid = model.profile.picture(raster)
+    marks = None if mask is None else _read_marks(mask, model, raster, rgb, zero)
+    if marks is not None and valid is not None:
+        marks[~valid] = VOID
     result = update(model, rgb, parsed, marks, weight)
     result.model.save(output)
     return result
@@ -106,7 +112,7 @@ def update(
 
     weight = _weight(weight, len(labels), config.classifier.feedback_share, model)
     arrays = add_examples(config.classifier, model.arrays, signatures, labels, weight)
-    updated = Model(config, model.legend, model.white, arrays)
+    updated = model.changed(arrays=arrays)
     before, after = (
         _updatable(each, "the model").classify(signatures)[0].argmax(axis=1)
         for each in (model, updated)
@@ -174,19 +180,19 @@ def _points_by_region(
     return found
 
 
-def _read_marks(path: Path, model: Model, rgb: Array, zero: Zero | None) -> Array:
-    marks = read_labels_like(path, model.legend)
-    if marks.shape != rgb.shape[:2]:
+def _read_marks(path: Path, model: Model, image: Raster, rgb: Array, zero: Zero | None) -> Array:
+    if (shape := mask_shape(path, image)) != image.shape:
         raise InputError(
-            f"{path}: its size is {marks.shape[1]}×{marks.shape[0]}, but the image is "
+            f"{path}: its size is {shape[1]}×{shape[0]}, but the image is "
             f"{rgb.shape[1]}×{rgb.shape[0]}; draw the mask on the image as a viewer shows it"
         )
+    marks = read_labels_like(path, model.legend, image)
     if 0 in model.legend.values and zero != "class":
         label = model.legend.values.index(0)
         canvas = marks == label
         if zero == "unmarked":
             marks[canvas] = VOID
-        elif canvas.mean() > 0.5 and (model.segment(rgb).labels[canvas] != label).mean() > 0.25:
+        elif canvas.mean() > 0.5 and (model.predict(rgb).labels[canvas] != label).mean() > 0.25:
             # Strokes on a blank canvas would otherwise teach that all the rest is this class.
             raise InputError(
                 f"{path}: most of it is 0, which is the class {model.classes[label]!r} but may be "

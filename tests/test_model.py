@@ -1,6 +1,8 @@
+import io
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -68,6 +70,8 @@ def test_any_layout_in_memory_and_either_depth_gives_the_same(model, rgb):
         np.asfortranarray(rgb),
         rgb[..., ::-1].copy()[..., ::-1],
         np.dstack([rgb, rgb])[..., :3],
+        rgb.astype(np.float32),
+        rgb.astype(">i8"),
         rgb * np.uint16(257),
         np.asfortranarray(rgb * np.uint16(257)),
     ]
@@ -79,12 +83,13 @@ def test_any_layout_in_memory_and_either_depth_gives_the_same(model, rgb):
     ("image", "expected"),
     [
         ("photo.jpg", "read_image"),
-        (np.zeros((8, 8), np.uint8), r"not \(8, 8\)"),
-        (np.zeros((8, 8, 4), np.uint8), r"not \(8, 8, 4\)"),
+        (np.zeros(8, np.uint8), r"not \(8,\)"),
+        (np.zeros((8, 8, 4), np.uint8), "has 4 bands"),
         (np.zeros((3, 8, 8), np.uint8), "height, width, 3"),
         (np.zeros((0, 8, 3), np.uint8), r"not \(0, 8, 3\)"),
-        (np.zeros((8, 8, 3)), "not float64"),
-        (np.zeros((8, 8, 3), int), "not int64"),
+        (np.zeros((8, 8, 3), complex), "not real numbers"),
+        (np.linspace(0, 1, 192).reshape(8, 8, 3), "other units"),
+        (np.arange(9000, 9192).reshape(8, 8, 3), "other units"),
         (np.broadcast_to(np.uint8(0), (100_000, 100_000, 3)), "megapixels"),
     ],
 )
@@ -109,3 +114,20 @@ def test_unsound_arrays_under_right_checksums_give_a_message(model, tmp_path):
         write_artifact(path, "model", "", model.config, arrays, meta)
         with pytest.raises(InputError, match=r"model\.h5 is not a sound model"):
             ilcseg.load(path)
+
+
+def test_a_pickle_names_nothing_of_ours_but_one_function(model):
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    named = set()
+    Recording(io.BytesIO(pickle.dumps(model))).load()
+    assert {name for name in named if not name.startswith("numpy")} == {"ilcseg.model._unpickled"}
+
+
+def test_a_stored_models_fingerprint_stays_as_its_release_had_it():
+    frozen = Path(__file__).parent / "frozen/format-1"
+    assert ilcseg.load(frozen / "fast.h5").fingerprint == "8e391288ec83a97d"
+    assert ilcseg.load(frozen / "scenes.h5").fingerprint == "1ad873e9c884bc53"

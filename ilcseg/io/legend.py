@@ -17,6 +17,12 @@ class Legend:
     values: tuple[int, ...]
     colours: tuple[tuple[int, int, int], ...]
 
+    @property
+    def nodata(self) -> int:
+        """The value of nodata in written masks: the greatest of their type that no class has."""
+        top = 255 if max(self.values) <= 255 and len(self.values) <= 255 else 65535
+        return next(value for value in range(top, -1, -1) if value not in self.values)
+
 
 def standard_colour(value: int) -> tuple[int, int, int]:
     """PASCAL VOC's colour for a value: its bits dealt out to red, green and blue, highest first."""

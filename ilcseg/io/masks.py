@@ -1,7 +1,7 @@
 """Reads mask files as they are stored, and writes labels as masks and overlays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,12 +11,16 @@ from PIL import Image
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.errors import InputError
-from ilcseg.io.images import is_deep, opened, pending_turn, read_image, upright, whole_numbers
 from ilcseg.io.legend import Legend, pack, standard_colour
 from ilcseg.io.png import palette_png
+from ilcseg.io.rasters import Pixels, Raster, Window, open_raster
+from ilcseg.io.rasters.photos import Photo, load, opened
 
 #: In place of a value or colour, where a mask is transparent.
 UNPAINTED = -1
+#: Likewise, where it is negative or nodata. That is never a class.
+UNLABELLED = -2
+_GREATEST = 0xFFFFFF
 #: Multiplies a grey level into its packed colour.
 GREY = 0x010101
 # Beside stronger paint, less opacity than this is what an eraser left.
@@ -27,7 +31,7 @@ _FAINTEST = 32
 class Mask:
     """A mask's pixels, before anyone has decided what they mean."""
 
-    #: (H, W) int32: grey levels, palette indices or colours as 0xRRGGBB, or else UNPAINTED.
+    #: (H, W) int32: grey levels, palette indices or colours as 0xRRGGBB, UNPAINTED or UNLABELLED.
     codes: Array
     is_colour: bool = False
     #: The packed colour of each index, if the file has a palette.
@@ -38,11 +42,11 @@ class Mask:
     clear: tuple[int, ...] = ()
 
     def colours(self) -> Array:
-        """Each pixel as a viewer shows it: 0xRRGGBB, or UNPAINTED."""
+        """Each pixel as a viewer shows it: 0xRRGGBB, UNPAINTED or UNLABELLED."""
         if self.is_colour:
             return self.codes
         shown = self.codes * GREY if self.palette is None else self.palette[self.codes]
-        return np.where(self.codes == UNPAINTED, UNPAINTED, shown)
+        return np.where(self.codes < 0, self.codes, shown)
 
     def brightness(self) -> Array:
         """Each pixel's grey level, or its brightest channel. Unpainted pixels are 0."""
@@ -52,10 +56,80 @@ class Mask:
         return np.asarray(np.maximum.reduce([channels[..., place] for place in range(3)]))
 
 
-def read_mask(path: Path) -> Mask:
-    """Grey that was saved as RGB reads as grey."""
+def open_mask(path: Path) -> Raster:
+    """Its header. A mask's pages are never bands."""
+    return open_raster(path, pages="planes")
+
+
+def mask_shape(path: Path, on: Raster | None = None) -> tuple[int, int]:
+    """The height and width that `read_mask` would give, without decoding anything."""
+    mask = open_mask(path)
+    return on.shape if on and _needs_aligning(mask, on) else mask.shape
+
+
+def read_mask(
+    path: Path, on: Raster | None = None, window: Window | None = None, plane: int = 0
+) -> Mask:
+    """A georeferenced mask is put on the grid of the image `on`. Grey saved as RGB is grey."""
+    raster = open_mask(path)
+    is_layer = raster.has_alpha and raster.planes == 1 and not raster.geo
+    if isinstance(raster, Photo) or (is_layer and raster.dtype == np.uint8):
+        mask = _read_painting(path)
+        return replace(mask, codes=np.ascontiguousarray(mask.codes[raster.bounded(window)]))
+    if on and _needs_aligning(raster, on):
+        from ilcseg.io.rasters.aligning import aligned
+
+        return _of_numbers(raster, aligned(raster, on, window))
+    return _of_numbers(raster, raster.stored(window, plane))
+
+
+def _needs_aligning(mask: Raster, image: Raster) -> bool:
+    if not (mask.geo and image.geo):
+        return False
+    from ilcseg.io.rasters.aligning import lies_on
+
+    return not lies_on(mask, image)
+
+
+def _of_numbers(raster: Raster, pixels: Pixels) -> Mask:
+    values, valid = pixels
+    if values.shape[2] not in (1, 3):
+        raise InputError(
+            f"{raster.name}: a mask has one band or three colours, not {values.shape[2]} bands; "
+            "save each pixel's class as one number"
+        )
+    palette = None
+    if raster.palette is not None and raster.bands == 3:
+        palette = np.pad(_packed(raster.palette), (0, max(0, 256 - len(raster.palette))))
+    elif raster.palette is not None and not raster.booleans:
+        values = raster.palette.take(values[..., 0], axis=0)
+    if values.dtype == bool:
+        values = values * np.uint8(255)
+    labelled = np.asarray((values >= 0).all(axis=2)) & (True if valid is None else valid)
+    if not labelled.all():
+        values = np.where(labelled[..., None], values, 0)
+    is_whole = values.dtype.kind != "f" or np.array_equal(values, values.round())
+    if not is_whole or int(values.max(initial=0)) > _GREATEST:
+        raise InputError(
+            f"{raster.name}: its values are not whole numbers up to {_GREATEST}; "
+            "save each pixel's class as one, and a negative number where it has none"
+        )
+    is_colour = values.shape[2] == 3 and bool((values != values[..., :1]).any())
+    if is_colour and values.max() > 255:
+        raise InputError(
+            f"{raster.name}: a colour mask of 16 bits; save it with 8 bits, or as grey"
+        )
+    codes = _packed(values) if is_colour else values[..., 0].astype(np.int32)
+    codes[~labelled] = UNLABELLED
+    return Mask(codes, is_colour, palette, raster.lossy)
+
+
+def _read_painting(path: Path) -> Mask:
+    """By Pillow, which knows the transparency of a paint program's files."""
+    photo = Photo(path)
     with opened(path) as image:
-        turn, lossy = pending_turn(image), _is_lossy(image, path)
+        lossy = _is_lossy(image, path)
+        load(image)
         if image.mode == "P":
             indices = np.asarray(image, np.int32)
             palette = np.zeros(256, np.int32)
@@ -64,20 +138,19 @@ def read_mask(path: Path) -> Mask:
             image.apply_transparency()
             alphas = (image.getpalette("RGBA") or [])[3::4]
             clear = tuple(index for index, alpha in enumerate(alphas) if not alpha)
-            return Mask(upright(indices, turn), palette=palette, clear=clear)
+            return Mask(photo.upright(indices), palette=palette, clear=clear)
         if image.mode[0] in "IF":
-            return Mask(upright(whole_numbers(image, path).astype(np.int32), turn))
+            return _of_numbers(photo, Pixels(photo.upright(np.asarray(image))[..., None]))
         if image.mode in ("1", "L"):
-            return Mask(upright(np.asarray(image.convert("L"), np.int32), turn), lossy=lossy)
-        deep = is_deep(image)
-        rgba = upright(np.asarray(image.convert("RGBA")), turn)
+            return Mask(photo.upright(np.asarray(image.convert("L"), np.int32)), lossy=lossy)
+        rgba = photo.upright(np.asarray(image.convert("RGBA")))
     codes = _packed(rgba)
     painted = _painted(codes, np.ascontiguousarray(rgba[..., 3]))
     grey = codes & 0xFF
     is_colour = bool(((grey * GREY != codes) & painted).any())
-    if deep and not is_colour:
+    if photo.dtype == np.uint16 and not is_colour:
         # Pillow has kept only the upper 8 bits, which are 0 for most indices.
-        channels = read_image(path).astype(np.int32)
+        channels = photo.read().values.astype(np.int32)
         grey = channels[..., 0]
         if (np.ptp(channels, axis=2).astype(bool) & painted).any():
             raise InputError(f"{path}: a colour mask of 16 bits; save it with 8 bits, or as grey")
@@ -118,20 +191,21 @@ def _packed(rgb: Array) -> Array:
 
 def look_up(codes: Array, classes: Mapping[int, int], other: int = VOID) -> Array:
     """The int16 class of each value or colour, and `other` for those that are not listed."""
-    # The last entry is for UNPAINTED. Zeroed pages cost nothing until they are touched, so a
+    # The last entries are for the negative codes. Zeroed pages cost nothing until touched, so a
     # table of all 16 million colours is cheap as long as zero stands for `other`.
-    table = np.zeros(max(int(codes.max()), *classes, 0) + 2, np.int16)
+    table = np.zeros(max(int(codes.max()), *classes, 0) + 3, np.int16)
+    table[UNLABELLED] = VOID - other
     table[list(classes)] = [label - other for label in classes.values()]
     return np.asarray(table[codes] + np.int16(other))
 
 
-def read_labels_like(path: Path, legend: Legend) -> Array:
+def read_labels_like(path: Path, legend: Legend, on: Raster | None = None, plane: int = 0) -> Array:
     """(H, W) int16 classes from a mask in the legend's values or colours. All else is VOID.
 
     An editor may save a mask as RGB or with its palette in a new order, and then only the
     colours still tell the classes.
     """
-    mask = read_mask(path)
+    mask = read_mask(path, on, plane=plane)
     if mask.lossy:
         raise InputError(
             f"{path}: lossy compression, as in JPEG, alters a mask's values; save it as PNG"
@@ -152,36 +226,43 @@ def read_labels_like(path: Path, legend: Legend) -> Array:
     return by_colour if is_reordered else by_value
 
 
-def write_mask(path: Path, labels: Array, legend: Legend) -> None:
+def write_mask(path: Path, labels: Array, legend: Legend, valid: Array | None = None) -> None:
     """Writes (H, W) class indices as a PNG of the legend's values, in its colours.
 
-    A palette has 256 entries, so greater values go into 16-bit grey.
+    A palette has 256 entries, so greater values go into 16-bit grey. Nodata is transparent.
     """
-    if max(legend.values) > 255:
-        Image.fromarray(np.array(legend.values, np.uint16)[labels]).save(path, "PNG")
+    nodata = None if valid is None or valid.all() else legend.nodata
+    values = mask_values(labels, legend, valid if nodata is not None else None)
+    if values.dtype == np.uint8:
+        path.write_bytes(palette_png(values, palette_of(legend).tobytes(), nodata))
     else:
-        values, palette = _tables(legend)
-        indices: Array = labels.astype(np.uint8, copy=False)
+        Image.fromarray(values).save(path, "PNG", transparency=nodata)
+
+
+def mask_values(labels: Array, legend: Legend, valid: Array | None) -> Array:
+    """What a mask stores for each label: uint8, or uint16 if a value needs it."""
+    if max(*legend.values, 0 if valid is None else legend.nodata) > 255:
+        values: Array = np.array(legend.values, np.uint16)[labels]
+    else:
+        values = labels.astype(np.uint8, copy=False)
         if legend.values != tuple(range(len(legend.values))):
-            indices = cv2.LUT(indices, values)
-        path.write_bytes(palette_png(indices, palette))
+            values = cv2.LUT(values, np.resize(np.array(legend.values, np.uint8), 256))
+    return values if valid is None else np.where(valid, values, legend.nodata)
 
 
 @cache
-def _tables(legend: Legend) -> tuple[Array, bytes]:
-    """Each class's value, and each value's colour."""
-    values = np.zeros(256, np.uint8)
-    values[: len(legend.values)] = legend.values
-    palette = np.array([standard_colour(value) for value in range(256)], np.uint8)
-    palette[list(legend.values)] = legend.colours
-    return values, palette.tobytes()
+def palette_of(legend: Legend) -> Array:
+    """(256, 3) uint8: the colour of each value that fits in a byte."""
+    colours = dict(zip(legend.values, legend.colours, strict=True))
+    return np.array([colours.get(value, standard_colour(value)) for value in range(256)], np.uint8)
 
 
-def overlay(rgb: Array, labels: Array, legend: Legend) -> Array:
-    """The uint8 image tinted with its classes' colours, with their outlines drawn in full.
+def overlay(picture: Array, labels: Array, legend: Legend) -> Array:
+    """The picture's composite tinted with its classes' colours, with their outlines drawn in full.
 
     VOID pixels keep their own colour.
     """
+    rgb = np.ascontiguousarray(picture[..., :3])
     colours = np.array([*legend.colours, (0, 0, 0)], np.uint8).take(labels, axis=0)
     tinted = cv2.addWeighted(rgb, 0.5, colours, 0.5, 0)
     outline = cv2.morphologyEx(labels.astype(np.int16), cv2.MORPH_GRADIENT, np.ones((3, 3)))

@@ -82,13 +82,12 @@ def test_tiff_variants(tmp_path, pixels, options):
     assert np.array_equal(read_image(tmp_path / "a.tif")[..., 0], DEEP[..., 0])
 
 
-def test_tiff_with_a_plane_for_each_colour_is_read_at_8_bits_and_refused_at_16(tmp_path):
+def test_tiff_with_a_plane_for_each_colour(tmp_path):
     for name, pixels in (("a.tif", RGB), ("b.tif", DEEP)):
         planes = np.moveaxis(pixels, 2, 0)
         tifffile.imwrite(tmp_path / name, planes, photometric="rgb", planarconfig="separate")
     assert np.array_equal(read_image(tmp_path / "a.tif"), RGB)
-    with pytest.raises(InputError, match="interleaved"):
-        read_image(tmp_path / "b.tif")
+    assert np.array_equal(read_image(tmp_path / "b.tif"), DEEP)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -162,12 +161,9 @@ def test_heic_and_raw_are_listed_and_fail_by_name(tmp_path, name):
         read_image(tmp_path / name)
 
 
-def test_missing_files_and_fractions_are_refused(tmp_path):
+def test_missing_files_are_refused(tmp_path):
     with pytest.raises(InputError, match="No such file"):
         read_image(tmp_path / "a.png")
-    tifffile.imwrite(tmp_path / "a.tif", RGB[..., 0] / np.float32(255))
-    with pytest.raises(InputError, match="whole numbers"):
-        read_image(tmp_path / "a.tif")
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".png", ".webp", ".gif"])
@@ -178,8 +174,12 @@ def test_several_pages_are_refused(tmp_path, suffix):
         read_image(tmp_path / f"a{suffix}")
 
 
-def test_a_stack_under_one_header_is_refused(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.zeros((5, 8, 8), np.uint8), imagej=True, truncate=True)
+def test_a_stack_under_one_header_needs_a_plane(tmp_path):
+    stack = np.arange(320, dtype=np.uint16).reshape(5, 8, 8)
+    tifffile.imwrite(
+        tmp_path / "a.tif", stack, imagej=True, truncate=True, metadata={"axes": "ZYX"}
+    )
+    assert np.array_equal(read_image(tmp_path / "a.tif", plane=3)[..., 0], stack[3])
     with pytest.raises(InputError, match="several pages"):
         read_image(tmp_path / "a.tif")
 
