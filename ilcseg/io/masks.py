@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -25,6 +26,7 @@ _GREATEST = 0xFFFFFF
 GREY = 0x010101
 # Beside stronger paint, less opacity than this is what an eraser left.
 _FAINTEST = 32
+_LAST_PAINTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,14 @@ def read_mask(
     raster = open_mask(path)
     is_layer = raster.has_alpha and raster.planes == 1 and not raster.geo
     if isinstance(raster, Photo) or (is_layer and raster.dtype == np.uint8):
-        mask = _read_painting(path)
-        return replace(mask, codes=np.ascontiguousarray(mask.codes[raster.bounded(window)]))
+        if window is None:
+            mask = _read_painting(path)
+        else:
+            with _LAST_PAINTING:
+                mask = _last_painting(
+                    path.absolute(), (stat := path.stat()).st_ctime_ns, stat.st_size
+                )
+        return replace(mask, codes=mask.codes[raster.bounded(window)].astype(np.int32))
     if on and _needs_aligning(raster, on):
         from ilcseg.io.rasters.aligning import aligned
 
@@ -124,14 +132,20 @@ def _of_numbers(raster: Raster, pixels: Pixels) -> Mask:
     return Mask(codes, is_colour, palette, raster.lossy)
 
 
+@lru_cache(maxsize=1)
+def _last_painting(path: Path, *version: int) -> Mask:
+    """A PNG is decoded whole, so a scene's is kept for its next window."""
+    return _read_painting(path)
+
+
 def _read_painting(path: Path) -> Mask:
-    """By Pillow, which knows the transparency of a paint program's files."""
+    """By Pillow, which knows a paint program's transparency. The codes are not yet widened."""
     photo = Photo(path)
     with opened(path) as image:
         lossy = _is_lossy(image, path)
         load(image)
         if image.mode == "P":
-            indices = np.asarray(image, np.int32)
+            indices = np.asarray(image)
             palette = np.zeros(256, np.int32)
             stored = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
             palette[: len(stored)] = _packed(stored)
@@ -142,7 +156,7 @@ def _read_painting(path: Path) -> Mask:
         if image.mode[0] in "IF":
             return _of_numbers(photo, Pixels(photo.upright(np.asarray(image))[..., None]))
         if image.mode in ("1", "L"):
-            return Mask(photo.upright(np.asarray(image.convert("L"), np.int32)), lossy=lossy)
+            return Mask(photo.upright(np.asarray(image.convert("L"))), lossy=lossy)
         rgba = photo.upright(np.asarray(image.convert("RGBA")))
     codes = _packed(rgba)
     painted = _painted(codes, np.ascontiguousarray(rgba[..., 3]))
@@ -199,13 +213,19 @@ def look_up(codes: Array, classes: Mapping[int, int], other: int = VOID) -> Arra
     return np.asarray(table[codes] + np.int16(other))
 
 
-def read_labels_like(path: Path, legend: Legend, on: Raster | None = None, plane: int = 0) -> Array:
+def read_labels_like(
+    path: Path,
+    legend: Legend,
+    on: Raster | None = None,
+    window: Window | None = None,
+    plane: int = 0,
+) -> Array:
     """(H, W) int16 classes from a mask in the legend's values or colours. All else is VOID.
 
     An editor may save a mask as RGB or with its palette in a new order, and then only the
     colours still tell the classes.
     """
-    mask = read_mask(path, on, plane=plane)
+    mask = read_mask(path, on, window, plane)
     if mask.lossy:
         raise InputError(
             f"{path}: lossy compression, as in JPEG, alters a mask's values; save it as PNG"

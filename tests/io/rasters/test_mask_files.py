@@ -167,3 +167,11 @@ def test_a_full_disk_is_an_error(tmp_path, geotiff, room):
             write_it()
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_windows_of_a_png_follow_its_changes(tmp_path):
+    for labels in (LABELS, LABELS.T):
+        Image.fromarray(labels).save(tmp_path / "a.png")
+        for window in WINDOWS:
+            codes = read_mask(tmp_path / "a.png", window=window).codes
+            np.testing.assert_array_equal(codes, labels[window].astype(np.int32), strict=True)
