@@ -30,6 +30,7 @@ from ilcseg.io.rasters.raster import MAX_BANDS
 from ilcseg.io.rasters.scale import Choice, Scale, choose_scale
 from ilcseg.io.rasters.suiting import check_suits
 from ilcseg.methods import config_from_dict
+from ilcseg.methods.areas import Calibration
 from ilcseg.methods.migration import migrate
 from ilcseg.methods.protocol import Config, Segmentation
 
@@ -37,8 +38,10 @@ from ilcseg.methods.protocol import Config, Segmentation
 class Result(Segmentation):
     """A method's segmentation, and which of its pixels are not nodata."""
 
-    def __init__(self, found: Segmentation, valid: Array | None) -> None:
-        self._found, self._valid = found, valid
+    def __init__(
+        self, found: Segmentation, valid: Array | None, calibration: Calibration | None
+    ) -> None:
+        self._found, self._valid, self._calibration = found, valid, calibration
         self.labels, self.gains = found.labels, found.gains
 
     @cached_property
@@ -56,7 +59,9 @@ class Result(Segmentation):
     def areas_within(self, where: Array | None) -> Array:
         if self._valid is not None:
             where = self._valid if where is None else where & self._valid
-        return self._found.areas if where is None else self._found.areas_within(where)
+        if self._calibration:
+            return self._calibration.shares(self._found, where)
+        return self._found.areas_within(where)
 
 
 class Model:
@@ -71,6 +76,7 @@ class Model:
         self.profile = profile if isinstance(profile, Profile) else Profile(white=profile)
         self.arrays = arrays
         self.predictor = config.predictor(legend.names, arrays)
+        self.calibration = Calibration.read(arrays, len(legend.names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         meta = class_meta(self.legend, self.profile)
@@ -155,9 +161,7 @@ class Model:
         place: Place | None = None,
     ) -> Result:
         """The last step of `segment`, for what `profile.picture` gave. It checks nothing."""
-        if scale is None and place is None:
-            return Result(self.predictor.predict(picture), valid)
-        return Result(self.predictor.predict(picture, scale, place), valid)
+        return Result(self.predictor.predict(picture, scale, place), valid, self.calibration)
 
     def save(self, path: str | PathLike[str]) -> None:
         meta = class_meta(self.legend, self.profile)
