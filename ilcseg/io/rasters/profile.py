@@ -49,8 +49,8 @@ class Profile:
     sides: Span | None = None
     extents: Span | None = None
     pixel_sizes: Span | None = None
-    #: The mean and the deviation of each of `octaves.band_ratios` over the training images.
-    octaves: tuple[tuple[float, float], ...] = ()
+    #: Of `octaves.measure` over the training images: its deviation, then its mean at each size.
+    octaves: tuple[tuple[float, ...], ...] = ()
 
     def __post_init__(self) -> None:
         within = set(self.chosen or ()) <= set(range(self.bands or MAX_BANDS))
@@ -62,6 +62,8 @@ class Profile:
             raise ValueError("its bands do not have a finite range each")
         if not all(min(span or [1]) > 0 for span in (self.sides, self.extents, self.pixel_sizes)):
             raise ValueError("its training images have no size")
+        if self.octaves and np.shape(self.octaves) not in ((2, 4), (3, 4), (4, 4)):
+            raise ValueError("its training images' octaves are not a table")
 
     @classmethod
     def from_json(cls, values: Mapping[str, object]) -> Self:

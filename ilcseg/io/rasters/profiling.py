@@ -12,6 +12,7 @@ from ilcseg.arrays import Array, Item, Parallel, Result
 from ilcseg.errors import InputError
 from ilcseg.io.rasters import Pages, Raster, Window, open_raster
 from ilcseg.io.rasters.depth import peak_of, white_of
+from ilcseg.io.rasters.octaves import REDUCTIONS, measure, summarise
 from ilcseg.io.rasters.profile import Profile, Span, count_bands
 from ilcseg.io.rasters.raster import valid_values
 from ilcseg.io.rasters.stretching import usual_range, widened
@@ -90,7 +91,8 @@ def learn_profile(
     if ranges and dtype is None:
         for at in types.values():
             check_units(profile, views[at].open(pages), "the other training images", "convert it")
-    return _with_scale(profile, views, headers)
+    measured = parallel(lambda view: _octaves(profile, view), some)
+    return _with_scale(replace(profile, octaves=summarise(measured)), views, headers)
 
 
 def _bands(
@@ -116,7 +118,7 @@ def _bands(
 
 def _look(view: View, pages: Pages, chosen: Sequence[int] | None, used: int, most: int) -> _Look:
     raster = view.open(pages)
-    windows = raster.spread(view.window)
+    windows = raster.squares(view.window)
     random = np.random.default_rng(0)
     drawn, peaks = [], np.full(used, -np.inf)
     for window in windows:
@@ -145,6 +147,11 @@ def _composite(header: Raster, ranges: Sequence[tuple[float, float]]) -> tuple[i
     first = sorted(range(len(ranges)), key=lambda band: ranges[band][0] == ranges[band][1])[:3]
     # A satellite's bands run from short waves to long ones.
     return tuple(first[::-1] if header.geo else first)
+
+
+def _octaves(profile: Profile, view: View) -> list[Array | None]:
+    raster = view.open(profile.pages)
+    return [measure(profile, raster, by, view.window, view.plane) for by in REDUCTIONS]
 
 
 def _with_scale(profile: Profile, views: Sequence[View], headers: Sequence[Raster]) -> Profile:

@@ -100,19 +100,19 @@ class Raster(ABC):
         rows, columns = window or (slice(None), slice(None))
         return slice(*rows.indices(self.shape[0])[:2]), slice(*columns.indices(self.shape[1])[:2])
 
-    def spread(self, window: Window | None = None) -> list[Window]:
+    def squares(self, window: Window | None = None) -> list[Window]:
         """Parts that stand for a window: all of it, or squares on a grid if it is large."""
         whole = self.bounded(window)
         if prod(span.stop - span.start for span in whole) <= (_GRID * _SQUARE) ** 2 * 2:
             return [whole]
-        rows, columns = (_spread(span) for span in whole)
+        rows, columns = (spread(span, _GRID, _SQUARE) for span in whole)
         return list(product(rows, columns))
 
     @cached_property
     def glimpses(self) -> list[Array]:
         """(pixels, bands): the valid pixels of a few planes, or of parts of them."""
         planes = np.unique(np.linspace(0, self.planes - 1, 5).round().astype(int))
-        windows = self.spread() if self._is_large else [None]
+        windows = self.squares() if self._is_large else [None]
         parts = (self.read(window, plane) for plane in planes for window in windows)
         return [valid_values(part) for part in parts]
 
@@ -175,13 +175,14 @@ class Raster(ABC):
             )
 
 
-def _spread(span: slice) -> list[slice]:
+def spread(span: slice, most: int, side: int) -> list[slice]:
+    """Stretches of at most `side` that lie evenly over a span."""
     length = span.stop - span.start
-    count = min(_GRID, -(-length // _SQUARE))
-    starts = (span.start + length * part // count for part in range(count))
-    side = min(_SQUARE, length // count)
-    margin = (length // count - side) // 2
-    return [slice(start + margin, start + margin + side) for start in starts]
+    count = min(most, -(-length // side))
+    side = min(side, length // count)
+    first = span.start + (length // count - side) // 2
+    starts = (first + length * part // count for part in range(count))
+    return [slice(start, start + side) for start in starts]
 
 
 def valid_values(pixels: Pixels) -> Array:

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from ilcseg.arrays import Array
 from ilcseg.errors import InputError
 from ilcseg.io.rasters import Raster
 from ilcseg.io.rasters.geo import length_text
+from ilcseg.io.rasters.octaves import distance, measure, trained
 from ilcseg.io.rasters.profile import Profile, Span
 
 #: "fit": the image shows as much as a training image did. "native": its pixels are as large.
@@ -14,7 +18,16 @@ Choice = Literal["fit", "native"]
 # Training varies the scale by about this factor, so that less needs no resampling.
 _SLACK = 1.25
 _MOST_RESAMPLING = 8
-_FIX = "give --scale native if {} pixels are as large as theirs, or --scale fit if {} as much"
+# The greatest `distance` at which an image passes for a training image, and the lead that decides.
+_LIKE, _LEAD = 15, 3
+# Training images that are at least this far from their own halves have a scale to be known by.
+_TELLING, _TELLING_IN_PHOTOS = 0.6, 3
+# An image this many times larger than the training images is hardly their original.
+_MOST_COPIED = 16
+_MEANINGS = {
+    "fit": "it shows as much as a training image does",
+    "native": "its pixels are as large as a training image's",
+}
 
 
 class Scale(NamedTuple):
@@ -47,7 +60,50 @@ def choose_scale(
         return Scale(factors[asked])
     if raster.pixel_size and profile.pixel_sizes and profile.extents:
         return _by_pixel_size(raster, profile.pixel_sizes, profile.extents, working_size)
-    return Scale()
+    if _is_within(side, profile.sides) or (side < usual and not working_size):
+        return Scale()
+
+    is_photo = upright and not profile.pixel_sizes and bool(profile.white or not profile.ranges)
+    found = _by_detail(profile, rasters) if _has_a_scale(profile, is_photo) else None
+    if not found and working_size and not is_photo and side > usual:
+        raise InputError(
+            f"{raster.name}: is larger than the training images ({side} pixels against "
+            f"{usual:g}), and its detail does not tell its scale; give --scale native if "
+            f"{_MEANINGS['native']}, or --scale fit if {_MEANINGS['fit']}"
+        )
+    taken = found or ("fit" if working_size else "native")
+    other: Choice = "fit" if taken == "native" else "native"
+    cause = "by its detail" if found else "as usual for this model"
+    return Scale(
+        factors[taken],
+        f"Taken at --scale {taken}, {cause}. Give --scale {other} if {_MEANINGS[other]}.",
+    )
+
+
+def _has_a_scale(profile: Profile, is_photo: bool) -> bool:
+    if not profile.octaves:
+        return False
+    change = distance(profile, trained(profile, 1), trained(profile, 2))
+    return change >= (_TELLING_IN_PHOTOS if is_photo else _TELLING)
+
+
+def _by_detail(profile: Profile, rasters: Sequence[Raster]) -> Choice | None:
+    """The scale at which the images are like the training images, if it is clearly one."""
+    assert profile.sides
+    ratio = max(rasters[0].shape) / profile.sides[1]
+
+    def unlikeness(reduction: float, expected: Array) -> float:
+        measured = (measure(profile, each, reduction, None, each.planes // 2) for each in rasters)
+        found = [distance(profile, each, expected) for each in measured if each is not None]
+        return float(np.median(found)) if found else np.nan
+
+    native = unlikeness(1, trained(profile, 1))
+    if ratio > _MOST_COPIED:
+        return "native" if native < _LIKE else None
+    fit = unlikeness(max(ratio, 1), trained(profile, max(1 / ratio, 1)))
+    if native < _LIKE and fit > 2 * native + _LEAD:
+        return "native"
+    return "fit" if fit < _LIKE and native > 2 * fit + _LEAD else None
 
 
 def _by_pixel_size(raster: Raster, sizes: Span, extents: Span, working_size: int | None) -> Scale:
