@@ -3,6 +3,7 @@
 import logging
 import shlex
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ilcseg.batch.options import BatchOptions
 from ilcseg.batch.run import segment_files
@@ -10,6 +11,7 @@ from ilcseg.datasets.synthetic import generate
 from ilcseg.io.atomic import writing
 from ilcseg.io.locks import lock_folder
 from ilcseg.methods import load_config
+from ilcseg.pipeline.ownership import write_files
 from ilcseg.pipeline.run import run
 from ilcseg.pipeline.workspace import Workspace
 from ilcseg.runtime.executor import Executor
@@ -26,8 +28,10 @@ def demo(folder: Path, executor: Executor) -> str:
     images, masks = data / "images", data / "masks"
     with lock_folder(folder):
         log.info("drawing %d generated landscapes, with their masks, in %s", _IMAGES, data)
-        with writing(data):
-            generate(data, _IMAGES)
+        with writing(data), TemporaryDirectory() as name:
+            generate(Path(name), _IMAGES)
+            drawn = (path for path in Path(name).rglob("*") if path.is_file())
+            write_files({data / path.relative_to(name): path.read_bytes() for path in drawn})
 
         _announce("init", images, masks, "-o", config)
         init(Request(images, masks, config), executor)

@@ -1,15 +1,20 @@
 """Finds, before work starts, the outputs that would land on each other or on the user's data."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from ilcseg.batch import names
-from ilcseg.batch.inputs import Inputs
+from ilcseg.batch.inputs import Inputs, Source, is_video, may_be_rich, peek
 from ilcseg.batch.ledger import read_ledger
+from ilcseg.batch.names import plane_stem
 from ilcseg.batch.options import BatchOptions
+from ilcseg.batch.outcome import Failure
+from ilcseg.batch.outputs import STACK, File, Form, form_of, plan
+from ilcseg.batch.planes import Job
 from ilcseg.config.data import DataConfig
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
@@ -19,42 +24,62 @@ from ilcseg.io.listing import find_files
 Identity = tuple[int, int]
 
 
-def check_clashes(inputs: Inputs, out: Path, options: BatchOptions, data: DataConfig) -> None:
-    outputs = _distinct_outputs(inputs, out, options)
-    training = _training_folders(data)
+def check_clashes(inputs: Inputs, out: Path, job: Job) -> None:
+    outputs = _distinct_outputs(inputs, out, job.options)
+    training = _training_folders(job.model.config.data)
     _spare_mask_folders(outputs, out, training)
     _spare_image_folders(outputs, out, training)
 
-    frames = (name for video in inputs.videos for name in _frames_present(out, video.stem))
-    present = {
-        identity: name
-        for name in chain(outputs, frames)
+    sequences = chain(inputs.videos, (s for s in inputs.images if may_be_rich(s.path)))
+    planes = {name: path for path, stem in sequences for name in _planes_present(out, stem)}
+    present: dict[Identity | None, tuple[str, str]] = {
+        identity: (name, path)
+        for name, path in chain(outputs.items(), planes.items())
         if (identity := _identity(f"{out}/{name}"))
     }
-    given = (source.path for source in chain(inputs.images, inputs.videos))
-    _spare(chain(given, inputs.strays), present, "among the inputs")
+    stems = dict(chain(inputs.images, inputs.videos)) if present else {}
 
+    def spare(paths: Iterable[str | Path], names: Container[str], role: str) -> None:
+        for path in paths if present else ():
+            name, source = present.get(_identity(path), ("", ""))
+            if name and name not in names and _is_made(name, Source(source, stems[source]), job):
+                raise InputError(
+                    f"{path} is {role}, and an output would replace it; give -o another folder"
+                )
+
+    spare(chain(stems, inputs.strays), (), "among the inputs")
     ours = read_ledger(out) if present else {}
-    foreign = {identity: name for identity, name in present.items() if name not in ours}
-    _spare(_files_in(chain.from_iterable(training)), foreign, "among the model's training data")
+    if any(name not in ours for name, _ in present.values()):
+        spare(_files_in(chain.from_iterable(training)), ours, "among the model's training data")
+
+
+@cache
+def _endings(form: Form, options: BatchOptions) -> tuple[str, ...]:
+    """Of the files that users see. A sequence's first plane stands for all of them."""
+    of_planes, summaries = plan(form, options)
+    first = plane_stem("", 0 if form in STACK | Form.VIDEO else None)
+    files = (o for o in of_planes.values() if isinstance(o.maker, File) and not o.folder)
+    return *(first + output.ending for output in files), *summaries
 
 
 def _distinct_outputs(inputs: Inputs, out: Path, options: BatchOptions) -> dict[str, str]:
-    """Each output's name, with its input. A video's first frame stands for all of them."""
+    """The name of each output that an input may have, whatever its header says, with that input."""
     videos = {video.stem: video.path for video in inputs.videos}
-    of_image = names.image_endings(options)
-    of_video = (names.frame_stem("", 0) + names.MASK, *names.video_endings(options))
+    plain = _endings(form_of(None, options), options)
+    # A stack's planes are left to the ledger, since few TIFFs are stacks.
+    maps = Form.MAP_PNG if options.format == "png" else Form.MAP_TIFF
+    rich = tuple(dict.fromkeys(plain + _endings(maps, options)))
     outputs: dict[str, str] = {}
     clashes: dict[str, tuple[str, str]] = {}
-    for sources, endings in ((inputs.videos, of_video), (inputs.images, of_image)):
-        for path, stem in sources:
-            folder, _, base = stem.rpartition("/")
-            if folder in videos and base[0].isdigit():
-                clashes[path] = videos[folder], folder
-            for name in (stem + ending for ending in endings):
-                other = outputs.setdefault(name, path)
-                if other != path:
-                    clashes.setdefault(path, (other, name))
+    for path, stem in chain(inputs.videos, inputs.images):
+        folder, _, base = stem.rpartition("/")
+        if folder in videos and base[0].isdigit():
+            clashes[path] = videos[folder], folder
+        endings = rich if may_be_rich(path) else plain
+        for ending in _endings(Form.VIDEO, options) if is_video(path) else endings:
+            other = outputs.setdefault(stem + ending, path)
+            if other != path:
+                clashes.setdefault(path, (other, stem + ending))
     for path, (other, name) in clashes.items():
         more = f" (the first of {len(clashes)} such pairs)" if len(clashes) > 1 else ""
         raise InputError(
@@ -62,6 +87,16 @@ def _distinct_outputs(inputs: Inputs, out: Path, options: BatchOptions) -> dict[
             "rename one, or give each an output folder of its own"
         )
     return outputs
+
+
+def _is_made(name: str, source: Source, job: Job) -> bool:
+    """Whether the input does have this output, now that its header is worth reading."""
+    try:
+        form = Form.VIDEO if is_video(source.path) else form_of(peek(job, source.path), job.options)
+    except Failure:
+        return False
+    ending = re.sub(r"^/\d+", plane_stem("", 0), name.removeprefix(source.stem))
+    return ending in _endings(form, job.options)
 
 
 def _training_folders(data: DataConfig) -> list[tuple[Path, Path]]:
@@ -109,16 +144,8 @@ def _spare_image_folders(
             )
 
 
-def _spare(paths: Iterable[str | Path], present: dict[Identity, str], role: str) -> None:
-    for path in paths if present else ():
-        if _identity(path) in present:
-            raise InputError(
-                f"{path} is {role}, and an output would replace it; give -o another folder"
-            )
-
-
-def _frames_present(out: Path, stem: str) -> Iterator[str]:
-    with suppress(OSError), os.scandir(out / stem) as entries:
+def _planes_present(out: Path, stem: str) -> Iterator[str]:
+    with suppress(OSError), os.scandir(f"{out}/{stem}") as entries:
         yield from (f"{stem}/{entry.name}" for entry in entries if entry.name[0].isdigit())
 
 

@@ -9,8 +9,10 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from ilcseg.arrays import Array
+from ilcseg.batch.planes import Plane
+from ilcseg.imaging.grid import colours
 from ilcseg.imaging.resizing import resize, shrunk_shape
-from ilcseg.methods.protocol import Segmentation
+from ilcseg.methods.protocol import Explains, Explanation, Segmentation
 
 #: Only so many classes get a row: those that cover most of the image.
 _MOST_ROWS = 6
@@ -23,26 +25,34 @@ class Figures:
     rgb: Array
     result: Segmentation
     classes: Sequence[str]
-    #: The descriptor sizes. Each has one (h, w, K) map, on a grid that covers the whole image.
-    sizes: Sequence[int]
+    steps: Explanation
 
-    def write_weights(self, path: Path, word_weights: Sequence[Array]) -> None:
+    @classmethod
+    def of(cls, plane: Plane) -> "Figures":
+        predictor = plane.job.model.predictor
+        assert isinstance(predictor, Explains)
+        steps = predictor.explain(plane.picture)
+        return cls(colours(plane.picture), plane.result, plane.legend.names, steps)
+
+    def write_weights(self, path: Path) -> None:
         """Figure 4: each word's weight in the linear classifier, where the word occurs."""
+        word_weights = self.steps.word_weights
         magnitudes = np.concatenate([np.abs(_reduced(grid)).ravel() for grid in word_weights])
         reach = float(np.percentile(magnitudes, 99)) or 1.0
         scale = Normalize(-reach, reach)
         self._write(path, self._by_size(word_weights), "word weight", "RdBu_r", scale)
 
-    def write_sizes(self, path: Path, probabilities: Sequence[Array]) -> None:
+    def write_sizes(self, path: Path) -> None:
         """Figure 5: the result at each size, beside the fused one."""
         rows = range(0, len(self.rgb), step := _step(self.rgb))
         fused = np.stack([self.result.probability_rows(y, y + 1)[0, ::step].copy() for y in rows])
-        columns = [*self._by_size(probabilities), ("fused", fused)]
+        columns = [*self._by_size(self.steps.probabilities), ("fused", fused)]
         self._write(path, columns, "probability", "RdYlBu_r", Normalize(0, 1))
 
     def _by_size(self, grids: Sequence[Array]) -> list[tuple[str, Array]]:
         return [
-            (f"size {size}", _reduced(grid)) for size, grid in zip(self.sizes, grids, strict=True)
+            (f"size {size}", _reduced(grid))
+            for size, grid in zip(self.steps.sizes, grids, strict=True)
         ]
 
     def _write(
@@ -50,7 +60,7 @@ class Figures:
         path: Path,
         columns: Sequence[tuple[str, Array]],
         quantity: str,
-        colours: str,
+        shades: str,
         scale: Normalize,
     ) -> None:
         height, width = self.rgb.shape[:2]
@@ -66,7 +76,7 @@ class Figures:
             first.imshow(photo, extent=extent)
             first.set_ylabel(self.classes[label], parse_math=False)
             for panel, (_, grid) in zip(others, columns, strict=True):
-                drawn = panel.imshow(grid[..., label], colours, scale, extent=extent)
+                drawn = panel.imshow(grid[..., label], shades, scale, extent=extent)
         for panel, (title, _) in zip(panels[0], [("image", photo), *columns], strict=True):
             panel.set_title(title)
         for panel in panels.flat:

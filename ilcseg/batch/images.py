@@ -1,160 +1,198 @@
-"""Segments a batch's images. Workers decode, segment and stage; the caller alone publishes."""
+"""Segments a batch's inputs. Workers decode, segment and stage; the caller alone publishes."""
 
-import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
-from ilcseg.batch import names
-from ilcseg.batch.areas import Cell, writing_table
-from ilcseg.batch.budget import holding
-from ilcseg.batch.inputs import Source
+from ilcseg.batch.budget import PIXELS_IN_FLIGHT, holding, weight
+from ilcseg.batch.folder import OutputFolder
+from ilcseg.batch.inputs import Source, peek
 from ilcseg.batch.ledger import Origin
-from ilcseg.batch.options import PIXELS_IN_FLIGHT, BatchOptions
+from ilcseg.batch.names import MASKS
 from ilcseg.batch.outcome import Failure, Outcome, one_input
-from ilcseg.batch.outputs import OutputFolder
-from ilcseg.batch.render import Order, Rendered, Renderer, order_for, stage
-from ilcseg.io.images import read_image, to_8bit
+from ilcseg.batch.outputs import SETTINGS, STACK, Output, form_of
+from ilcseg.batch.planes import Job, Plane, Subject
+from ilcseg.batch.render import Order, Rendered, order_for, publish, render
+from ilcseg.batch.scales import Choice, Scales, Undecided, choose
+from ilcseg.batch.scenes import Scene, is_scene
+from ilcseg.batch.sequences import Sequences
 from ilcseg.runtime.executor import Executor
 
 _WORTH_FORKING = 50
 
 
-class ImageBatch:
-    def __init__(
-        self, renderer: Renderer, folder: OutputFolder, options: BatchOptions, outcome: Outcome
-    ) -> None:
-        self._renderer = renderer
-        self._folder = folder
-        self._options = options
-        self._outcome = outcome
-        self._in_flight: deque[tuple[Source, Order]] = deque()
-        self._areas: dict[str, list[float] | None] = {}
+class _Task(NamedTuple):
+    order: Order
+    scales: Mapping[Hashable, float | None]
 
-    def run(self, sources: Sequence[Source], executor: Executor) -> None:
-        # Its version is new each time, since the table is of this run's inputs and failures.
-        table = Origin(self._renderer.model.fingerprint, "", os.urandom(8).hex())
-        if self._options.areas:
-            self._folder.needs(names.AREAS, table)
 
-        counted = executor.progress(sources, "segment", len(sources)) if sources[1:] else sources
-        orders = self._orders(counted)
-        if executor.can_fork and len(sources) >= _WORTH_FORKING:
-            self._run_forked(orders, executor.jobs)
-        unfinished = [order for _, order in self._in_flight]
-        for rendered in executor.map(_render_file, chain(unfinished, orders), self._renderer):
-            self._finish(rendered)
+class _Done(NamedTuple):
+    rendered: Rendered
+    choice: Choice
 
-        if self._options.areas:
-            staged = stage(self._folder.staging, lambda path: self._write_table(path, sources))
-            self._folder.publish(names.AREAS, table, staged)
 
-    def _run_forked(self, orders: Iterator[Order], jobs: int) -> None:
-        """Until the first large image. Threads suit those as well, and share a memory budget."""
-        from ilcseg.runtime.forks import map_forked
+class Batch:
+    def __init__(self, job: Job, folder: OutputFolder, executor: Executor) -> None:
+        self._job, self._folder, self._executor = job, folder, executor
+        self._scales = Scales()
+        self._in_flight: deque[tuple[Source, _Task]] = deque()
+        self._undecided: list[tuple[Source, _Task, Undecided]] = []
+        self._outcome = Outcome()
 
-        # Loads the compiled code once, for all. At this width, that includes reducing an image.
-        model = self._renderer.model
-        width = (model.config.working_size or 64) + 1
-        model.segment(np.zeros((48, width, 3), np.uint8))
-        task = partial(_render_if_small, self._renderer, _budget(self._renderer) / jobs)
-        with closing(map_forked(task, orders, jobs)) as results:
-            for rendered in results:
-                if rendered is None:
-                    return
-                self._finish(rendered)
-
-    def _finish(self, rendered: Rendered | Failure) -> None:
-        source, order = self._in_flight.popleft()
-        try:
-            self._publish(order, rendered)
-        except Failure as failure:
-            self._outcome.fail(source.path, str(failure))
-
-    def _orders(self, sources: Iterable[Source]) -> Iterator[Order]:
-        """Only what is left to do goes to the workers, so resuming is quick on a cluster too."""
-        endings, areas = names.image_endings(self._options), self._options.areas
-        for source in sources:
-            try:
-                origin = Origin.of(self._renderer.model.fingerprint, source.path)
-                order = order_for(source.stem, origin, endings, areas, self._folder)
-            except Failure as failure:
-                self._outcome.fail(source.path, str(failure))
-                continue
-            if areas:
-                self._areas[source.stem] = self._folder.areas(source.stem, origin)
-            if order.is_empty:
-                self._outcome.up_to_date += 1
+    def run(
+        self,
+        images: Sequence[Source],
+        videos: Sequence[Source] = (),
+        only: Collection[Output] | None = None,
+    ) -> Outcome:
+        """Makes what the folder lacks, or `only` those outputs."""
+        self._outcome = outcome = Outcome()
+        # Each of these is work for all the cores, so they come last, one by one.
+        stacks: list[Source] = []
+        scenes: list[tuple[Source, Order]] = []
+        counted = self._executor.progress(images, "segment", len(images)) if images[1:] else images
+        tasks = self._tasks(counted, only, stacks, scenes)
+        if self._executor.can_fork and len(images) >= _WORTH_FORKING:
+            self._run_forked(tasks)
+        unfinished = [task for _, task in self._in_flight]
+        for done in self._executor.map(_attempt, chain(unfinished, tasks), self._job):
+            self._finish(*self._in_flight.popleft(), done)
+        for source, order in scenes:
+            self._run_here(source, order)
+        while self._undecided:
+            source, task, undecided = self._undecided.pop(0)
+            if undecided.args[1] in self._scales.taken:
+                self._run_here(source, task.order)
             else:
-                self._in_flight.append((source, order))
-                yield order
+                outcome.fail(source.path, _unnamed(undecided, task.order))
 
-    def _publish(self, order: Order, rendered: Rendered | Failure) -> None:
-        if isinstance(rendered, Failure):
-            raise Failure(str(rendered).removeprefix(f"{Path(order.origin.source)}: "))
-        rendered.publish(order, self._folder)
-        if rendered.areas:
-            self._areas[order.stem] = rendered.areas
-        self._outcome.segmented += 1
-
-    def _write_table(self, path: Path, sources: Sequence[Source]) -> None:
-        classes = self._renderer.model.classes
-        blank: list[Cell] = [""] * (2 + len(classes))
-        with writing_table(path, ["file", "status", "width", "height", *classes, "problem"]) as add:
+        sequences = Sequences(self._job, self._folder, self._executor, self._scales, only)
+        for sources, segment in ((stacks, sequences.stack), (videos, sequences.video)):
             for source in sources:
-                if problem := self._outcome.failures.get(source.path):
-                    add([source.path, "failed", *blank, problem.removeprefix(f"{source.path}: ")])
+                with outcome.attempting(source.path):
+                    segment(source, self._origin(source), outcome)
+        return outcome
+
+    def _origin(self, source: Source) -> Origin:
+        settings = self._job.options.describe(*SETTINGS)
+        return Origin.of(self._job.model.fingerprint, source.path, settings)
+
+    def _tasks(
+        self,
+        sources: Iterable[Source],
+        only: Collection[Output] | None,
+        stacks: list[Source],
+        scenes: list[tuple[Source, Order]],
+    ) -> Iterator[_Task]:
+        """Only what is left to do goes to the workers, so resuming is quick on a cluster too."""
+        job, folder = self._job, self._folder
+        for source in sources:
+            task = None
+            with self._outcome.attempting(source.path):
+                origin, raster = self._origin(source), peek(job, source.path)
+                # Under either name, since the two would share their other outputs.
+                for ending in MASKS:
+                    folder.check_owner(source.stem + ending, origin)
+                if (form := form_of(raster, job.options)) in STACK:
+                    stacks.append(source)
+                    continue
+                order = order_for(source.stem, origin, form, job.options, folder, only)
+                if not order.endings:
+                    self._outcome.up_to_date += 1
+                elif raster and is_scene(job, raster) and not self._executor.scheduler:
+                    scenes.append((source, order))
                 else:
-                    status = "edited" if source.stem + names.MASK in self._folder.edited else "ok"
-                    add([source.path, status, *(self._areas[source.stem] or ()), ""])
+                    task = _Task(order, self._scales.latest)
+            if task:
+                self._in_flight.append((source, task))
+                yield task
+
+    def _run_forked(self, tasks: Iterator[_Task]) -> None:
+        """Until the first large image. Threads suit those as well, and share a memory budget."""
+        from ilcseg.runtime.forks import is_alone, map_forked
+
+        for task in islice(tasks, 1):  # Loads the compiled code once, for all.
+            self._finish(*self._in_flight.popleft(), _attempt(self._job, task))
+        if not is_alone():
+            return
+        jobs = self._executor.jobs
+        attempt = partial(_attempt, self._job, most=_budget(self._job) / jobs)
+        with closing(map_forked(attempt, tasks, jobs)) as results:
+            for done in results:
+                if isinstance(done, _TooLarge):
+                    return
+                self._finish(*self._in_flight.popleft(), done)
+
+    def _run_here(self, source: Source, order: Order) -> None:
+        task = _Task(order, self._scales.taken)
+        self._finish(source, task, _attempt(self._job, task, self._executor))
+
+    def _finish(self, source: Source, task: _Task, done: _Done | Failure) -> None:
+        if isinstance(done, Undecided):
+            self._undecided.append((source, task, done))
+        elif isinstance(done, Failure):
+            self._outcome.fail(source.path, _unnamed(done, task.order))
+        elif not self._scales.accept(done.choice):
+            self._run_here(source, task.order)
+        else:
+            with self._outcome.attempting(source.path):
+                publish(task.order, done.rendered, self._job.options, self._folder)
+                self._outcome.segmented += 1
 
 
-class _TooLarge(Exception):
+class _TooLarge(Failure):
     pass
 
 
-def _budget(renderer: Renderer) -> float:
+def _unnamed(failure: Failure, order: Order) -> str:
+    return str(failure).removeprefix(f"{Path(order.origin.source)}: ")
+
+
+def _budget(job: Job) -> float:
     # A predictor's own limit is what fits in its memory.
-    return min(PIXELS_IN_FLIGHT, renderer.model.predictor.max_pixels)
-
-
-def _render_file(renderer: Renderer, order: Order) -> Rendered | Failure:
-    budget = _budget(renderer)
-    with ExitStack() as held:
-        return _attempt(renderer, order, lambda size: held.enter_context(holding(size, budget)))
-
-
-def _render_if_small(renderer: Renderer, most: float, order: Order) -> Rendered | Failure | None:
-    def admit(size: int) -> None:
-        if size > most:
-            raise _TooLarge
-
-    try:
-        return _attempt(renderer, order, admit)
-    except _TooLarge:
-        return None
+    return min(PIXELS_IN_FLIGHT, job.model.predictor.max_pixels)
 
 
 def _attempt(
-    renderer: Renderer, order: Order, admit: Callable[[int], object]
-) -> Rendered | Failure:
+    job: Job, task: _Task, executor: Executor | None = None, most: float | None = None
+) -> _Done | Failure:
+    """An image that needs more than `most` of the budget is left alone."""
     try:
-        return _render(renderer, order, admit)
+        with ExitStack() as held:
+            return _segment(job, task, executor, most, held)
     except Failure as failure:
-        return Failure(str(failure))  # Without the traceback, which holds on to the image.
+        return type(failure)(*failure.args)  # Without the traceback, which holds on to the image.
     except MemoryError:
         return Failure("too large for the free memory; reduce it, or use fewer --jobs")
 
 
-def _render(renderer: Renderer, order: Order, admit: Callable[[int], object]) -> Rendered:
+def _segment(
+    job: Job, task: _Task, executor: Executor | None, most: float | None, held: ExitStack
+) -> _Done:
     """A function of its own, so that the image is freed before its place is given up."""
-    model = renderer.model
     with one_input():
-        rgb = to_8bit(read_image(order.origin.source, renderer.max_pixels, admit), model.white)
-        result = model.segment(rgb, copy=False)
-    return renderer.render(order, rgb, result)
+        # Before the pixels are read, so that a change meanwhile shows in the next run.
+        order = task.order._replace(origin=task.order.origin.with_content())
+        raster = job.open(order.origin.source)
+        if form_of(raster, job.options) != order.form:
+            raise Failure("it is a map or a stack under another format's name; rename it to .tif")
+        pixels = raster.shape[0] * raster.shape[1] * weight(raster)
+        if most is not None and pixels > most:
+            raise _TooLarge
+        if not is_scene(job, raster):
+            held.enter_context(holding(pixels, _budget(job)))
+        job.model.check(raster, job.options.force)
+        choice = choose(job, raster, task.scales)
+        subject = Subject(raster, order.origin.source, order.stem, choice.factor)
+    with closing(segmented(job, subject, executor)) as plane:
+        return _Done(render(order, plane), choice)
+
+
+def segmented(job: Job, subject: Subject, executor: Executor | None = None) -> Plane:
+    if is_scene(job, subject.raster):
+        return Scene(job, subject, executor or Executor(1))
+    return Plane(job, subject)

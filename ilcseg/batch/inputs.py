@@ -8,10 +8,19 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ilcseg.batch.ledger import read_ledger
+import numpy as np
+
+from ilcseg.arrays import VOID
+from ilcseg.batch.ledger import Entry, read_ledger
+from ilcseg.batch.names import MASKS
+from ilcseg.batch.outcome import one_input
+from ilcseg.batch.planes import Job
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
+from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files
+from ilcseg.io.masks import read_labels_like
+from ilcseg.io.rasters import RASTER_SUFFIXES, Raster
 
 log = logging.getLogger("ilcseg")
 
@@ -19,6 +28,8 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts"}
     | {".wmv", ".flv"}
 )
+#: With more of its pixels in no class's value or colour, a file is not a corrected mask.
+_MOST_UNLABELLED = 0.5
 
 
 class Source(NamedTuple):
@@ -37,11 +48,11 @@ class Inputs:
     passed_over: int = 0
 
 
-def find_inputs(given: Sequence[Path], out: Path) -> Inputs:
+def find_inputs(given: Sequence[Path], out: Path, legend: Legend) -> Inputs:
     # All listing comes before any ledger is read: a file that another run has just written is
     # then sure to be on record.
     listings = [_listed(path) for path in dict.fromkeys(given)]
-    is_ours = _Outputs().holds
+    is_ours = _Outputs(legend).holds
     inputs = Inputs()
     for root, files, others in listings:
         inputs.passed_over += others
@@ -53,7 +64,7 @@ def find_inputs(given: Sequence[Path], out: Path) -> Inputs:
             elif inner_out and parts[: len(inner_out)] == inner_out:
                 inputs.strays.append(str(path))
             else:
-                kind = inputs.videos if path.suffix.lower() in VIDEO_SUFFIXES else inputs.images
+                kind = inputs.videos if is_video(path.name) else inputs.images
                 kind.append(Source(str(path), "/".join((*parts[:-1], path.stem))))
     inputs.passed_over += len(inputs.strays)
     if inputs.strays:
@@ -69,6 +80,27 @@ def find_inputs(given: Sequence[Path], out: Path) -> Inputs:
         )
     inputs.images = list(dict.fromkeys(inputs.images))
     return inputs
+
+
+def is_video(path: str) -> bool:
+    return _suffix(path) in VIDEO_SUFFIXES
+
+
+def may_be_rich(path: str) -> bool:
+    """Whether its format can hold a map, a stack or a scene that is read by windows."""
+    return _suffix(path) in RASTER_SUFFIXES
+
+
+def _suffix(path: str) -> str:
+    return path[path.rfind(".") :].lower()
+
+
+def peek(job: Job, path: str) -> Raster | None:
+    """The file's header, if that can change its outputs."""
+    if not may_be_rich(path):
+        return None
+    with one_input():
+        return job.open(path)
 
 
 def _listed(given: Path) -> tuple[Path, list[Path], int]:
@@ -92,13 +124,27 @@ def _parts_within(folder: Path, root: Path) -> tuple[str, ...]:
 class _Outputs:
     """Knows the files that any run wrote, from the ledgers of the folders above them."""
 
-    def __init__(self) -> None:
+    def __init__(self, legend: Legend) -> None:
+        self._legend = legend
         self._ledger = cache(read_ledger)
         self._above = cache(self._ledgers_above)
 
     def holds(self, path: Path) -> bool:
         folder, name = os.path.split(path)
-        return any(prefix + name in ledger for prefix, ledger in self._above(folder))
+        lines = (ledger.get(prefix + name) for prefix, ledger in self._above(folder))
+        return any(line and self._is_still_ours(path, Entry.parse(line)) for line in lines)
+
+    def _is_still_ours(self, path: Path, entry: Entry) -> bool:
+        """As it was written or with corrections, and not a new image under the old name."""
+        try:
+            status = path.stat()
+            if not status.st_size or (entry.file and entry.file.is_intact(str(path), status)):
+                return True
+            if path.suffix not in MASKS:
+                return entry.origin.has_content_of(entry.origin.source)
+            return bool(np.mean(read_labels_like(path, self._legend) == VOID) < _MOST_UNLABELLED)
+        except (OSError, InputError):
+            return False
 
     def _ledgers_above(self, folder: str) -> list[tuple[str, dict[str, bytes]]]:
         real = Path(folder).resolve()

@@ -6,42 +6,83 @@ whose file is still in the staging folder.
 """
 
 # These paths are text, since pathlib would cost more than the system calls do.
-# ruff: noqa: PTH109, PTH116, PTH118
+# ruff: noqa: PTH116, PTH118, PTH121, PTH123
 
 import hashlib
 import json
 import os
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from isal.isal_zlib import crc32
+
+from ilcseg.batch.names import PRIVATE
 from ilcseg.batch.outcome import Failure
 from ilcseg.errors import InputError
 
-LEDGER = ".ilcseg/ledger.jsonl"
-STAGING = ".ilcseg/staging"
+LEDGER = f"{PRIVATE}/ledger.jsonl"
+STAGING = f"{PRIVATE}/staging"
 
 
 class Origin(NamedTuple):
-    """What an output is made from. It is up to date while `model` and `version` are the same."""
+    """What an output is made from."""
 
     model: str
-    #: The input's absolute path.
+    #: The input's absolute path, through no link to a folder.
     source: str
-    #: Changes with the input's content, and with any option that alters the output.
-    version: str
+    #: The input's size and times, which spare reading it again.
+    stamp: str
+    #: The options that alter the labels, and those that alter this output alone.
+    settings: str = ""
+    variant: str = ""
+    #: The input's checksum. It is read when needed, and the first release kept none.
+    content: str = ""
+    #: The input's path as it was typed, for the tables.
+    given: str = ""
 
     @classmethod
-    def of(cls, model: str, path: str) -> "Origin":
+    def of(cls, model: str, path: str, settings: str = "") -> "Origin":
         try:
             status = os.stat(path)
         except OSError as error:
-            raise Failure(f"{path}: cannot be read ({error.strerror})") from None
+            raise _unreadable(path, error) from None
         # The time of change too, because copying and unpacking set the time of modification.
-        version = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-        return cls(model, os.path.join(os.getcwd(), path), version)
+        stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+        folder, name = os.path.split(path)
+        return cls(model, os.path.join(os.path.realpath(folder), name), stamp, settings, given=path)
+
+    def with_content(self) -> "Origin":
+        if self.content or not self.source:
+            return self
+        return self._replace(content=_checksum(self.source, self.stamp))
+
+    def has_path_of(self, other: "Origin") -> bool:
+        try:
+            return self.source == other.source or os.path.samefile(self.source, other.source)
+        except OSError:
+            return False
+
+    def has_input_of(self, other: "Origin") -> bool:
+        """Whether both inputs hold the same bytes. Two files can share their size and times."""
+        if self.stamp == other.stamp and (self.source == other.source or not self.content):
+            return True
+        return bool(self.content) and self.content == other.with_content().content
+
+    def has_content_of(self, path: str) -> bool:
+        """Whether the file there is the input, as it was."""
+        try:
+            return self.has_input_of(Origin.of(self.model, path))
+        except Failure:
+            return False
+
+    def has_labels_of(self, other: "Origin") -> bool:
+        same_way = (self.model, self.settings) == (other.model, other.settings)
+        return same_way and self.has_input_of(other)
 
     def matches(self, other: "Origin") -> bool:
-        return (self.model, self.version) == (other.model, other.version)
+        """Whether an output of this origin is up to date for the other."""
+        return self.variant == other.variant and self.has_labels_of(other)
 
 
 class Staged(NamedTuple):
@@ -70,15 +111,20 @@ class Entry(NamedTuple):
     origin: Origin
     #: Either the file of that name, or figures that are kept under it.
     file: Staged | None
-    figures: list[float] | None = None
+    figures: Any = None
+    #: Of a mask or outlines: the digest of their labels, which saving them again leaves as it is.
+    labels: str | None = None
 
     def line(self) -> bytes:
         return json.dumps(self).encode() + b"\n"
 
     @classmethod
     def parse(cls, line: bytes) -> "Entry":
-        name, origin, file, figures = json.loads(line)
-        return cls(name, Origin(*origin), file and Staged(*file), figures)
+        name, origin, file, *rest = json.loads(line)
+        if len(origin) == 3:  # As the first release wrote it, with a video's --every at the end.
+            stamp, _, every = origin[2].partition("/")
+            origin = *origin[:2], stamp, "", f"every={every}" * (every not in ("", "1"))
+        return cls(name, Origin(*origin), file and Staged(*file), *rest)
 
 
 def read_ledger(folder: Path) -> dict[str, bytes]:
@@ -107,6 +153,23 @@ def read_ledger(folder: Path) -> dict[str, bytes]:
             if earlier:
                 lines[entry.name] = earlier
     return lines
+
+
+@lru_cache(64)
+def _checksum(path: str, stamp: str) -> str:
+    """The size and the CRC-32, which takes a tenth of the time of a hash."""
+    size = crc = 0
+    try:
+        with open(path, "rb", buffering=0) as file:
+            while part := file.read(1 << 20):
+                size, crc = size + len(part), crc32(part, crc)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    return f"{size}:{crc:08x}"
+
+
+def _unreadable(path: str, error: OSError) -> Failure:
+    return Failure(f"{path}: cannot be read ({error.strerror})")
 
 
 def _digest(path: Path) -> str:

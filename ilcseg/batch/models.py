@@ -28,7 +28,7 @@ def load_with(path: Path, overrides: Sequence[str]) -> Model:
                 f"--set {key}: a trained model can change only how it finds `regions`; "
                 "train it again"
             )
-    return Model(with_values(model.config, changes), model.legend, model.white, model.arrays)
+    return model.changed(with_values(model.config, changes))
 
 
 def model_of(

@@ -16,6 +16,8 @@ def one_input() -> Iterator[None]:
     """A fault in this block is the input's alone."""
     try:
         yield
+    except Failure:
+        raise
     except InputError as error:
         raise Failure(str(error)) from None
 
@@ -27,12 +29,24 @@ class Outcome:
     up_to_date: int = 0
     passed_over: int = 0
     #: One line for each video that was read to its end.
-    videos: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     #: Each input that failed, with a line that names it, the cause and the fix.
     failures: dict[str, str] = field(default_factory=dict)
 
     def fail(self, path: str, problem: str) -> None:
         self.failures[path] = problem if problem.startswith(path) else f"{path}: {problem}"
+
+    @contextmanager
+    def attempting(self, path: str) -> Iterator[None]:
+        """A `Failure` in this block is noted, and the batch goes on."""
+        try:
+            yield
+        except Failure as failure:
+            self.fail(path, str(failure))
+
+    def count(self, changed: bool) -> None:
+        self.segmented += changed
+        self.up_to_date += not changed
 
     def summary(self) -> str:
         counts = {
@@ -42,4 +56,4 @@ class Outcome:
             "passed over": self.passed_over,
         }
         files = ", ".join(f"{count} {word}" for word, count in counts.items())
-        return "\n".join([*self.videos, f"files: {files}"])
+        return "\n".join([*self.notes, f"files: {files}"])

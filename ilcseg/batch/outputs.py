@@ -1,158 +1,131 @@
-"""An output folder: which files need making, which may be replaced, and how they get there."""
+"""The table of what `segment` makes of one input. A new output is a writer and a line here."""
 
-# These paths are text, since pathlib would cost more than the system calls do.
-# ruff: noqa: PTH105, PTH121
-
-import logging
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from io import FileIO
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from enum import Flag, auto
+from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from ilcseg.batch.ledger import LEDGER, STAGING, Entry, Origin, Staged, read_ledger
-from ilcseg.batch.outcome import Failure
-from ilcseg.io.atomic import atomic, writing
-from ilcseg.io.locks import lock_folder
+from ilcseg.batch import summaries, writers
+from ilcseg.batch.areas import Areas
+from ilcseg.batch.ledger import Origin
+from ilcseg.batch.names import PNG_MASK, PRIVATE, TIFF_MASK
+from ilcseg.batch.options import BatchOptions
+from ilcseg.batch.planes import Job, Plane
+from ilcseg.io.masks import overlay
+from ilcseg.io.rasters import Raster
 
-log = logging.getLogger("ilcseg")
-
-
-class OutputFolder:
-    def __init__(self, path: Path, overwrite: bool, lines: dict[str, bytes], file: FileIO) -> None:
-        self.path = path
-        #: Absolute, since workers on other machines write there.
-        self.staging = path.absolute() / STAGING
-        #: The outputs that are up to date but for someone's edits, and so were kept.
-        self.edited: set[str] = set()
-        self._overwrite = overwrite
-        #: Only what earlier runs recorded, so that memory stays flat as this one goes on.
-        self._lines = lines
-        self._superseded: set[Origin] = set()
-        self._ledger = file
-        self._last_staged = ""
-
-    def needs(self, name: str, origin: Origin) -> bool:
-        """Whether the output has to be made. Raises Failure if a file that must stay is there."""
-        path = f"{self.path}/{name}"
-        try:
-            status = os.lstat(path)
-            entry = self._entry(name)
-            intact = entry and entry.file and entry.file.is_intact(path, status)
-        except FileNotFoundError:
-            return True
-        except OSError as error:
-            raise _unwritable(path, error) from None
-
-        if entry is None:
-            objection = "was not written by ilcseg"
-        elif not status.st_size:
-            return True  # As a power cut leaves a new file.
-        elif _are_two_files(entry.origin.source, origin.source):
-            objection = f"is the result for {entry.origin.source}"
-        elif intact:
-            if outdated := not entry.origin.matches(origin):
-                self._superseded.add(entry.origin)
-            return outdated
-        elif entry.origin.matches(origin) and not self._overwrite:
-            log.warning("kept %s, which was edited; --overwrite replaces it", path)
-            self.edited.add(name)
-            return False
-        else:
-            objection = "was edited since ilcseg wrote it"
-        if self._overwrite:
-            return True
-        raise Failure(f"{path} {objection}; move it, or replace it with --overwrite")
-
-    def publish(self, name: str, origin: Origin, staged: Staged) -> None:
-        """Move a staged file into place."""
-        # Asked again, since someone may have saved a file there while this one was being made.
-        if not self.needs(name, origin) and name in self.edited:
-            return
-        path = f"{self.path}/{name}"
-        self._last_staged = staged.temporary
-        length = self._append(Entry(name, origin, staged))
-        try:
-            _move(f"{self.staging}/{staged.temporary}", path)
-        except OSError as error:
-            self._ledger.truncate(self._ledger.tell() - length)
-            self._last_staged = ""
-            raise _unwritable(path, error) from None
-        self._lines.pop(name, None)
-
-    def areas(self, stem: str, origin: Origin) -> list[float] | None:
-        """The figures that an earlier run kept for this input, if they are up to date."""
-        entry = self._entry(f"{stem}//areas")
-        return entry.figures if entry and entry.origin.matches(origin) else None
-
-    def keep_areas(self, stem: str, origin: Origin, figures: Sequence[float]) -> None:
-        self._append(Entry(f"{stem}//areas", origin, None, list(figures)))
-
-    def out_of_date(self, model: str) -> Iterator[str]:
-        """What is still in place from other models, or from inputs that were seen to change."""
-        for line in self._lines.values():
-            if self._superseded or model.encode() not in line:
-                name, origin, file, _ = Entry.parse(line)
-                stale = origin.model != model or origin in self._superseded
-                if file and stale and os.path.lexists(path := f"{self.path}/{name}"):
-                    yield path
-
-    def clear_staging(self) -> None:
-        for path in self.staging.iterdir():
-            # While the last recorded file is here, it shows that its record is false.
-            if path.name != self._last_staged:
-                with suppress(OSError):
-                    path.unlink()
-
-    def _entry(self, name: str) -> Entry | None:
-        line = self._lines.get(name)
-        return Entry.parse(line) if line else None
-
-    def _append(self, entry: Entry) -> int:
-        line = rest = entry.line()
-        with writing(self.path):
-            while rest:  # A disk that fills up takes a part before it refuses.
-                rest = rest[self._ledger.write(rest) :]
-        return len(line)
+#: The options that alter the labels, and so every output.
+SETTINGS = ("bands", "scale", "min_size")
 
 
-@contextmanager
-def open_output(path: Path, overwrite: bool) -> Iterator[OutputFolder]:
-    """Waits for any other run to finish with the folder, and clears up after a killed one."""
-    ledger = path / LEDGER
-    with writing(path):
-        (path / STAGING).mkdir(parents=True, exist_ok=True)
-    with lock_folder(ledger.parent):
-        lines = read_ledger(path)
-        with writing(path):
-            file_size = ledger.stat().st_size if ledger.exists() else 0
-            if file_size != sum(map(len, lines.values())):
-                with atomic(ledger) as temporary, temporary.open("wb") as compact:
-                    compact.writelines(lines.values())
-            file = FileIO(ledger, "a")
-        with file:
-            folder = OutputFolder(path, overwrite, lines, file)
-            folder.clear_staging()
-            try:
-                yield folder
-            finally:
-                folder.clear_staging()
+class Form(Flag):
+    """What an input is, and whether its mask is a PNG or a TIFF."""
+
+    PHOTO_PNG, PHOTO_TIFF, MAP_PNG, MAP_TIFF = auto(), auto(), auto(), auto()
+    STACK_PNG, STACK_TIFF, VIDEO = auto(), auto(), auto()
 
 
-def _move(source: str, target: str) -> None:
-    try:
-        os.replace(source, target)
-    except FileNotFoundError:
-        Path(target).parent.mkdir(parents=True, exist_ok=True)
-        os.replace(source, target)
+_PHOTO, _MAP = Form.PHOTO_PNG | Form.PHOTO_TIFF, Form.MAP_PNG | Form.MAP_TIFF
+STACK = Form.STACK_PNG | Form.STACK_TIFF
+_TIFF = Form.PHOTO_TIFF | Form.MAP_TIFF
+_ANY = ~Form(0)
 
 
-def _are_two_files(one: str, other: str) -> bool:
-    try:
-        return one != other and not os.path.samefile(one, other)
-    except OSError:
-        return False  # It has moved.
+def form_of(raster: Raster | None, options: BatchOptions) -> Form:
+    """Without a raster, that of a plain image."""
+    if raster and raster.planes > 1:
+        return Form.STACK_PNG if options.format == "png" else Form.STACK_TIFF
+    if raster and raster.geo:
+        return Form.MAP_PNG if options.format == "png" else Form.MAP_TIFF
+    return Form.PHOTO_TIFF if options.format == "tiff" else Form.PHOTO_PNG
 
 
-def _unwritable(path: str, error: OSError) -> Failure:
-    return Failure(f"cannot write {path}: {error.strerror}")
+class File(NamedTuple):
+    """Is written for each plane."""
+
+    write: Callable[[Path, Plane], str | None]
+
+
+class Record(NamedTuple):
+    """Is kept in the ledger for each plane, for the folder's tables. The figures must suit JSON."""
+
+    measure: Callable[[Plane], Any]
+
+
+class Summary(NamedTuple):
+    """Is written for a whole stack or video, from a part of each plane or from its record."""
+
+    take: Callable[[Plane], Any] | str
+    writing: Callable[[Path, Job, Any], AbstractContextManager[summaries.Add]]
+
+
+class Output(NamedTuple):
+    ending: str
+    #: The option that asks for it.
+    option: str | None
+    forms: Form
+    maker: File | Record | Summary
+    #: The other options that alter it.
+    reads: tuple[str, ...] = ()
+    folder: str = ""
+
+    def name(self, stem: str) -> str:
+        return self.folder + stem + self.ending
+
+    def origin(self, origin: Origin, options: BatchOptions) -> Origin:
+        return origin._replace(variant=options.describe(*self.reads)) if self.reads else origin
+
+
+def _review(plane: Plane) -> tuple[float, list[float], float | None]:
+    from ilcseg.measuring.doubt import look
+
+    seen = look(plane.picture, plane.labels, len(plane.legend.names))
+    return plane.doubt(), seen, plane.subject.scale
+
+
+_OBJECTS = ("split", "pixel_size")
+_TINTED = Summary(lambda p: overlay(p.picture, p.labels, p.legend), summaries.overlay_video)
+_AREAS_OVER_TIME = Summary("//areas", summaries.areas_over_time)
+_OBJECTS_OVER_TIME = Summary(lambda p: list(writers.object_rows(p)), summaries.objects_over_time)
+# Probabilities would be too large to wait in a queue, so the result waits.
+_SCENE_MAP = Summary(lambda plane: plane.result, summaries.scene_map)
+
+_TABLE = (
+    Output(PNG_MASK, None, ~(_TIFF | Form.STACK_TIFF), File(writers.png_mask)),
+    Output(TIFF_MASK, None, _TIFF, File(writers.tiff_mask)),
+    Output(TIFF_MASK, None, Form.STACK_TIFF, Summary(lambda p: p.labels, summaries.stack_mask)),
+    Output(".probabilities.h5", "probabilities", ~_TIFF, File(writers.hdf5_probabilities)),
+    Output(".probabilities.tif", "probabilities", _TIFF, File(writers.tiff_probabilities)),
+    Output(".weights.png", "figures", _ANY, File(writers.weights_figure)),
+    Output(".sizes.png", "figures", _ANY, File(writers.sizes_figure)),
+    Output(".overlay.jpg", "overlays", ~Form.VIDEO, File(writers.overlay)),
+    Output(".json", "shapes", _PHOTO, File(writers.labelme)),
+    Output(".geojson", "shapes", _MAP, File(writers.geojson)),
+    AREAS := Output("//areas", "areas", _ANY, Record(Areas.of), ("pixel_size",)),
+    REVIEW := Output("//review", "review", ~Form.VIDEO, Record(_review)),
+    OBJECTS := Output(
+        ".jsonl", "objects", ~Form.VIDEO, File(writers.objects), _OBJECTS, f"{PRIVATE}/objects/"
+    ),
+    Output(".overlay.mp4", "overlays", Form.VIDEO, _TINTED, ("every",)),
+    Output(".areas.csv", "areas", Form.VIDEO, _AREAS_OVER_TIME, ("every", "pixel_size")),
+    Output(".objects.csv", "objects", Form.VIDEO, _OBJECTS_OVER_TIME, ("every", *_OBJECTS)),
+    Output(".scene.png", "scene_map", Form.VIDEO, _SCENE_MAP, ("every",)),
+)
+
+
+class Plan(NamedTuple):
+    """The outputs that an input gets, by their endings."""
+
+    of_planes: dict[str, Output]
+    summaries: dict[str, Output]
+
+
+@cache
+def plan(form: Form, options: BatchOptions) -> Plan:
+    found = Plan({}, {})
+    for output in _TABLE:
+        if form in output.forms and (output.option is None or getattr(options, output.option)):
+            found[isinstance(output.maker, Summary)][output.ending] = output
+    return found

@@ -4,10 +4,11 @@ import logging
 import mimetypes
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ilcseg.batch.options import BatchOptions
 from ilcseg.cli.app import command
 from ilcseg.cli.options import Work
 from ilcseg.errors import InputError
@@ -18,10 +19,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("ilcseg")
 
 _HDF5_SIGNATURE = b"\x89HDF"
-
-
-def _flag(name: str, text: str) -> Any:
-    return typer.Option(name, help=text)
 
 
 @command
@@ -44,54 +41,21 @@ def segment(
             help="The folder for the results. Needed with INPUT.",
         ),
     ] = None,
-    overlays: Annotated[
-        bool, _flag("--overlays", "Also write each image or video tinted by its classes.")
-    ] = False,
-    probabilities: Annotated[
-        bool, _flag("--probabilities", "Also write each pixel's probabilities, as HDF5.")
-    ] = False,
-    areas: Annotated[
-        bool, _flag("--areas", "Also write a CSV of each class's share of each image or frame.")
-    ] = False,
-    figures: Annotated[
-        bool, _flag("--figures", "Also draw the word weights, and the result at each size.")
-    ] = False,
-    every: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Take every Nth frame of a video.")
-    ] = None,
-    scene_map: Annotated[
-        bool, _flag("--scene-map", "For a fixed camera: also write one mask for the whole video.")
-    ] = False,
-    overwrite: Annotated[
-        bool, _flag("--overwrite", "Replace files that were edited, or that ilcseg did not write.")
-    ] = False,
-    max_megapixels: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Refuse larger images.  [default: 500]")
-    ] = None,
     *,
+    options: BatchOptions,
     work: Work,
 ) -> None:
     """Write a mask for each image or video frame.
 
-    The masks are palette PNGs, in subfolders like the input's. Running again does only what is
-    left. With a CONFIG and no INPUT this is a stage: it segments the test images for `evaluate`.
+    The masks are palette PNGs, or TIFFs for maps and stacks, in subfolders like the input's.
+    Running again does only what is left. With a CONFIG and no INPUT this is a stage: it segments
+    the test images for `evaluate`.
     """
-    given: dict[str, Any] = {
-        "overlays": overlays,
-        "probabilities": probabilities,
-        "areas": areas,
-        "figures": figures,
-        "every": every,
-        "scene_map": scene_map,
-        "overwrite": overwrite,
-        "max_pixels": max_megapixels and max_megapixels * 1e6,
-    }
-    given = {name: value for name, value in given.items() if value}
     is_model = _is_model(source)
     if not is_model and (inputs or out):
         _refuse_input_as_source(source)
     if not inputs:
-        if is_model or out or given:
+        if is_model or out or options != BatchOptions():
             raise InputError(f"give something to segment: ilcseg segment {source} INPUT... -o OUT")
         with work.open(source) as workspace:
             from ilcseg.pipeline.segment import segment as stage
@@ -105,7 +69,6 @@ def segment(
         raise InputError("--data and --workdir go with a config, and a model needs neither")
 
     from ilcseg.batch.models import load_with, model_of
-    from ilcseg.batch.options import BatchOptions
     from ilcseg.batch.run import segment_files
     from ilcseg.runtime.executor import Executor
 
@@ -121,7 +84,7 @@ def segment(
                 work.overrides or (),
                 lambda kept: Work(work.data, work.workdir, kept).open(source),
             )
-        outcome = segment_files(model, inputs, out, BatchOptions(**given), executor)
+        outcome = segment_files(model, inputs, out, options, executor)
     _report(outcome)
 
 

@@ -57,7 +57,7 @@ class VideoReader:
     def __init__(
         self, path: Path, container: InputContainer, max_pixels: float, threads: int
     ) -> None:
-        self.path, self._container = path, container
+        self.path, self.threads, self._container = path, threads, container
         stream = cast(av.VideoStream | None, container.streams.best("video"))
         if stream is None or (codec := stream.codec_context) is None:
             raise _undecodable(path)
@@ -190,9 +190,7 @@ def _undecodable(path: Path) -> InputError:
 
 
 @contextmanager
-def writing_video(
-    path: Path, like: VideoReader, threads: int
-) -> Iterator[Callable[[Array, Fraction], None]]:
+def writing_video(path: Path, like: VideoReader) -> Iterator[Callable[[Array, Fraction], None]]:
     """H.264 in MP4. Gives the function that adds an RGB frame, with the second at which it comes.
 
     Each frame stays until the next, and the last until the end of `like`.
@@ -209,7 +207,7 @@ def writing_video(
         codec = stream.codec_context
         codec.width, codec.height = like.width + padding[3], like.height + padding[1]
         codec.pix_fmt, codec.colorspace, codec.sample_aspect_ratio = "yuv420p", _BT601, like.aspect
-        codec.time_base, codec.thread_count = _TICK, threads
+        codec.time_base, codec.thread_count = _TICK, like.threads
         try:
             codec.open()
         except av.FFmpegError:

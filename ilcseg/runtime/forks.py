@@ -5,6 +5,7 @@ workers, these end when their parent is killed, and need no thread or semaphore.
 """
 
 import multiprocessing
+import os
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -22,6 +23,14 @@ _CHUNK = 6
 _BACKLOG = 2
 # Answers of each worker that may wait for an earlier, slower one.
 _WAITING = 4
+
+
+def is_alone() -> bool:
+    """Whether this is the process's only thread. In a fork, another's locks would stay shut."""
+    try:
+        return len(os.listdir("/proc/self/task")) == 1  # noqa: PTH208
+    except OSError:
+        return False
 
 
 def map_forked(
@@ -44,10 +53,10 @@ def map_forked(
 
     with ExitStack() as stack:
         try:
+            for _ in range(jobs):  # Before any item is asked for, which may start a thread.
+                backlogs[_start(task, list(backlogs), stack)] = deque()
             remaining = iter(items)
             while chunk := list(islice(remaining, _CHUNK)):
-                if len(backlogs) < jobs:
-                    backlogs[_start(task, list(backlogs), stack)] = deque()
                 pipe = min(backlogs, key=lambda pipe: len(backlogs[pipe]))
                 slots.append([])
                 backlogs[pipe].append(slots[-1])

@@ -104,7 +104,8 @@ def spawn():
     started = []
 
     def start(*arguments, before: str = "") -> subprocess.Popen:
-        script = f"{before}\nfrom ilcseg.cli import main\nmain()"
+        alone = "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'"  # As `ilcseg` starts.
+        script = f"{alone}\n{before}\nfrom ilcseg.cli import main\nmain()"
         command = [sys.executable, "-c", script, *map(str, arguments)]
         pipe = subprocess.PIPE
         started.append(subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ilcseg.batch.outputs import OutputFolder
+from ilcseg.batch.folder import OutputFolder
 
 distributed = pytest.importorskip("distributed")
 

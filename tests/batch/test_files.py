@@ -1,9 +1,11 @@
 """Files as they come, and the outputs that can be asked for."""
 
 import os
+import re
 import struct
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -13,7 +15,7 @@ import pytest
 from PIL import Image
 
 import ilcseg
-from ilcseg.batch import images, render
+from ilcseg.batch import writers
 from ilcseg.io import probabilities
 
 
@@ -108,7 +110,7 @@ def test_overlays_probabilities_and_areas_are_the_models(cli, files, any_model, 
 def test_an_overlay_has_no_seams(cli, files, model, monkeypatch):
     files.photos("a.png")
     cli("segment", model, "a.png", "-o", "whole", "--overlays")
-    monkeypatch.setattr(render, "_STRIP_PIXELS", 5 * 64)
+    monkeypatch.setattr(writers, "_STRIP_PIXELS", 5 * 64)
     cli("segment", model, "a.png", "-o", "strips", "--overlays")
     assert files.contents("strips") == files.contents("whole")
 
@@ -162,7 +164,7 @@ def test_failures_are_named_and_the_rest_goes_on(cli, files, any_model):
     Path("in/phone.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     Path("in/gone.jpg").symlink_to("nowhere")
     page = Image.fromarray(files.picture())
-    page.save("in/pages.tif", save_all=True, append_images=[page])
+    page.save("in/pages.webp", save_all=True, append_images=[page.rotate(180)])
     page.save("in/camera.nef", "TIFF")
 
     done = cli("segment", any_model, "in", "-o", "out", "--areas")
@@ -192,10 +194,8 @@ def test_names_stay_text_in_the_table(cli, files, model):
     names = ["=1+1.jpg", "@SUM(A1).jpg", 'a,"b"\nc.jpg', os.fsdecode(b"caf\xe9.jpg")]
     files.photos(*names)
     trained = ilcseg.load(model)
-    legend = type(trained.legend)(
-        ("=A1", *trained.classes[1:]), *list(vars(trained.legend).values())[1:]
-    )
-    ilcseg.Model(trained.config, legend, None, trained.arrays).save("named.h5")
+    named = ("=A1", "file", "file_2", "'=A1", "file_pixels")
+    trained.changed(legend=replace(trained.legend, names=named)).save("named.h5")
     assert cli("segment", "named.h5", ".", "-o", "out", "--areas").code == 0
     rows = files.rows("out/areas.csv")
     assert [row["file"] for row in rows] == [
@@ -204,7 +204,9 @@ def test_names_stay_text_in_the_table(cli, files, model):
         names[2],
         r"caf\udce9.jpg",
     ]
-    assert "'=A1" in rows[0]
+    header = Path("out/areas.csv").read_text().partition("\n")[0].split(",")
+    assert header[4:10] == ["'=A1", "file_3", "file_2", "'=A1_2", "file_pixels", "problem"]
+    assert len(set(header)) == len(header) == 15
 
 
 def test_a_name_too_long_for_its_output_fails_alone(cli, files, model):
@@ -224,6 +226,11 @@ def test_a_name_too_long_for_its_output_fails_alone(cli, files, model):
         ("a.jpg -o mask.png", "-o takes a folder"),
         ("a.jpg -o notes", "cannot write notes"),
         ("a.jpg -o out --every 5", "--every is for videos"),
+        ("a.jpg -o out --split", "add --objects"),
+        ("a.jpg -o out --areas --pixel-size 0um", "give a length"),
+        ("a.jpg -o out --bands 0,1", "numbers from 1"),
+        ("a.jpg -o out --scale big", "native"),
+        ("a.jpg -o out --format jpeg", "png"),
         ("a.jpg -o out --figures", "--figures"),
         ("a.jpg -o out --set codebook.words=9", "only how it finds `regions`"),
         ("a.jpg -o out --set regions.scael=9", "scale"),
@@ -248,18 +255,28 @@ def test_a_config_stands_for_its_model(cli, files, tiny_project):
     assert cli("segment", "fast.yaml").out == "work/fast/segment.h5\n"
 
 
-def test_forked_workers_give_the_same_files_and_leave_large_images_to_threads(
-    cli, files, any_model, monkeypatch
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_forks_come_before_threads_give_the_same_files_and_leave_large_images(
+    cli, files, spawn, any_model
 ):
     files.photos(*(f"in/{number:02}.jpg" for number in range(50)))
     Path("in/07.jpg").write_bytes(b"")
-    Image.fromarray(files.picture(size=(96, 128))).save("in/40.jpg")
-    here, real = [], images._render_file
-    monkeypatch.setattr(images, "PIXELS_IN_FLIGHT", 96 * 128)
+    Image.fromarray(files.picture(size=(72, 96))).save("in/40.jpg")
+    watch = """
+from ilcseg.batch import images
+images.PIXELS_IN_FLIGHT, parent = 72 * 96, os.getpid()
+def render(order, plane, real=images.render):
+    if os.getpid() == parent:
+        os.write(2, f"here:{order.stem} ".encode())
+    return real(order, plane)
+images.render = render
+os.register_at_fork(before=lambda: os.write(2, b"threads:%d " % len(os.listdir("/proc/self/task"))))
+"""
     one = cli("segment", any_model, "in", "-o", "one", "--areas", "-j", 1)
-    monkeypatch.setattr(images, "_render_file", lambda *a: here.append(a[1].stem) or real(*a))
-    two = cli("segment", any_model, "in", "-o", "two", "--areas", "-j", 2)
-    assert (two.code, two.out) == (1, one.out)
-    assert files.contents("two") == files.contents("one")
-    assert sorted(here) == [f"{number:02}" for number in range(40 * (sys.platform == "linux"), 50)]
+    out, err = spawn(
+        "segment", any_model, "in", "-o", "two", "--areas", "-j", 2, before=watch
+    ).communicate()
+    assert (out, files.contents("two")) == (one.out, files.contents("one"))
+    assert re.findall(r"threads:(\d+)", err) == ["1", "1"]
+    assert sorted(map(int, re.findall(r"here:(\d+)", err))) == [0, *range(40, 50)]
     assert not list(Path("two/.ilcseg/staging").iterdir())

@@ -1,5 +1,6 @@
 """Nothing is lost, and nothing out of date passes for a result."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 import ilcseg
-from ilcseg.batch.render import Renderer
+from ilcseg.batch import images
 
 
 def correct(mask: str) -> bytes:
@@ -108,22 +109,93 @@ def test_an_edited_table_stops_the_batch_before_it_starts(cli, files, model):
 
 
 def test_a_file_saved_during_the_work_is_kept(cli, files, model, monkeypatch):
-    def render(*arguments, real=Renderer.render):
+    def render(*arguments, real=images.render):
         Path("out/a.png").write_text("mine")
         return real(*arguments)
 
     files.photos("a.jpg")
-    monkeypatch.setattr(Renderer, "render", render)
+    monkeypatch.setattr(images, "render", render)
     assert cli("segment", model, "a.jpg", "-o", "out").code == 1
     assert Path("out/a.png").read_text() == "mine"
 
 
-def test_the_result_for_another_image_of_that_name_is_kept(cli, files, model):
-    files.photos("monday/a.jpg", "tuesday/a.jpg")
+@pytest.mark.parametrize("meanwhile", ["", "moved", "deleted"])
+def test_the_result_for_another_image_of_that_name_is_kept(cli, files, model, meanwhile):
+    files.photos("monday/a.bmp", "tuesday/a.bmp")
     cli("segment", model, "monday", "-o", "out")
     before = files.contents("out")
+    if meanwhile:
+        Path("monday").rename("archive") if meanwhile == "moved" else shutil.rmtree("monday")
     done = cli("segment", model, "tuesday", "-o", "out")
-    assert (done.code, "monday/a.jpg" in done.err, files.contents("out")) == (1, True, before)
+    assert (done.code, "monday/a.bmp" in done.err, files.contents("out")) == (1, True, before)
+    assert cli("segment", model, "tuesday", "-o", "out", "--overwrite").code == 0
+    assert files.contents("out") != before
+
+
+def test_a_link_that_leads_elsewhere_now_is_another_path(cli, files, model):
+    files.photos("monday/a.jpg", "tuesday/a.jpg")
+    for day, code in (("monday", 0), ("tuesday", 1)):
+        Path("latest").symlink_to(day)
+        assert cli("segment", model, "latest", "-o", "out").code == code
+        Path("latest").unlink()
+
+
+def test_a_result_follows_its_image(cli, files, model, model_of):
+    files.photos("card/a.jpg")
+    cli("segment", model, "card", "-o", "out")
+    shutil.copytree("card", "archive")
+    shutil.rmtree("card")
+    assert "1 up to date" in cli("segment", model, "archive", "-o", "out").out
+    files.photos("card/a.jpg", first_seed=1)
+    assert "is the result for" in cli("segment", model, "card", "-o", "out").err
+    Path("archive").rename("again")
+    assert "1 segmented" in cli("segment", model_of("scenes"), "again", "-o", "out").out
+
+
+def test_the_frames_of_another_video_of_that_name_are_kept(cli, files, film, model):
+    Path("one").mkdir()
+    film("one/a.mp4", 3)
+    cli("segment", model, "one/a.mp4", "-o", "out")
+    before = files.times("out")
+    shutil.rmtree("one")
+    film("a.mp4", 4)
+    assert (cli("segment", model, "a.mp4", "-o", "out").code, files.times("out")) == (1, before)
+
+
+@pytest.mark.parametrize("emptied", [True, False])
+def test_a_new_image_under_an_old_outputs_name_is_an_input(cli, files, model, emptied):
+    files.photos("inbox/a.jpg", "inbox/b.jpg")
+    cli("segment", model, "inbox", "-o", "inbox", "--overlays")
+    correct("inbox/b.png")
+    for name in ("a.jpg", "b.jpg", "b.overlay.jpg") if emptied else ("a.jpg",):
+        Path("inbox", name).unlink()
+    files.photos("inbox/a.png", "inbox/a.overlay.jpg", first_seed=5)
+    assert cli("segment", model, "inbox", "-o", "out").code == 0
+    assert set(files.contents("out")) - {"b.png"} == {"a.png", "a.overlay.png"}
+    assert Path("out/b.png").exists() != emptied
+    done = cli("segment", model, "inbox", "-o", "inbox", "--overwrite")
+    assert (done.code, "a.png is among the inputs" in done.err) == (2, True)
+
+
+def test_a_folder_of_the_first_release_carries_on(cli, files, film, model):
+    files.photos("in/a.jpg", "other/a.jpg", "more/b.jpg")
+    film("v.mp4", 3)
+    command = ("segment", model, "in", "v.mp4", "-o", "out", "--areas", "--every", 2)
+    cli(*command)
+    ledger, lines = Path("out/.ilcseg/ledger.jsonl"), []
+    for name, origin, file, figures, _ in map(json.loads, ledger.read_text().splitlines()):
+        version = origin[2] + "/2" * (name == "v.areas.csv")
+        figures = figures and [*figures[:2], *figures[2]]
+        lines.append(json.dumps([name, [*origin[:2], version], file, figures]) + "\n")
+    ledger.write_text("".join(lines))
+    before = files.contents("out")
+
+    assert "0 segmented, 2 up to date" in cli(*command).out
+    assert files.contents("out") == before
+    shutil.rmtree("in")
+    assert cli("segment", model, "other", "-o", "out").code == 1
+    assert cli("segment", model, "more", "-o", "out", "--areas").code == 0
+    assert [row["file"] for row in files.rows("out/areas.csv")] == ["in/a.jpg", "more/b.jpg"]
 
 
 def test_only_what_changed_is_done_again(cli, files, any_model):

@@ -68,18 +68,17 @@ def test_memory_is_flat(files, spawn, model, count):
 def test_large_images_wait_for_each_other(cli, files, model, monkeypatch, room, together):
     decoded, counts, lock = set(), [], threading.Lock()
 
-    def read_image(*arguments):
-        rgb = ilcseg.read_image(*arguments)
+    def render(*arguments, real=images.render):
         with lock:
             decoded.add(threading.get_ident())
         time.sleep(0.1)
         with lock:
             counts.append(len(decoded))
             decoded.remove(threading.get_ident())
-        return rgb
+        return real(*arguments)
 
     files.photos(*(f"in/{number}.jpg" for number in range(4)))
-    monkeypatch.setattr(images, "read_image", read_image)
+    monkeypatch.setattr(images, "render", render)
     monkeypatch.setattr(images, "PIXELS_IN_FLIGHT", room * 48 * 64)
     assert cli("segment", model, "in", "-o", "out", "--jobs", 4).code == 0
     assert max(counts) == together

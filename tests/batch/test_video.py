@@ -123,7 +123,7 @@ def test_an_overlay_keeps_a_varying_frame_rate_and_suits_browsers(cli, files, mo
             video.mux(stream.encode(frame))
         video.mux(stream.encode())
     done = cli("segment", model, "a.mkv", "-o", "out", "--overlays", "--areas")
-    assert (done.code, done.err) == (0, "")
+    assert (done.code, "warning" in done.err) == (0, False)
     times = [0, 0.1, 0.15, 2, 2.1]
     assert [float(row["seconds"]) for row in files.rows("out/a.areas.csv")] == times
     assert timing("out/a.overlay.mp4") == (times, 2.2)

@@ -1,0 +1,102 @@
+"""One segmented picture, be it an image, a plane of a stack or a frame of a video."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ilcseg.arrays import VOID, Array
+from ilcseg.batch.options import BatchOptions
+from ilcseg.batch.outcome import one_input
+from ilcseg.config.data import MAX_PIXELS
+from ilcseg.io.rasters import Raster
+from ilcseg.model import Model
+
+
+@dataclass(frozen=True)
+class Job:
+    """What all the inputs of a batch share. It travels to each worker once."""
+
+    model: Model
+    options: BatchOptions
+    #: The output folder. Absolute, since workers on other machines write there.
+    out: Path
+
+    @property
+    def max_pixels(self) -> float:
+        most = self.options.max_megapixels
+        return min(most * 1e6 if most else MAX_PIXELS, self.model.predictor.max_pixels)
+
+    def open(self, path: str) -> Raster:
+        return self.model.profile.open(Path(path), self.max_pixels)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What to segment."""
+
+    raster: Raster
+    #: The input's absolute path, and its place in the output folder.
+    source: str
+    stem: str
+    scale: float | None
+    #: In its stack or video.
+    number: int | None = None
+
+
+class Plane:
+    """All that the outputs are made from. Each part is worked out when an output asks for it."""
+
+    picture: Array
+    #: (H, W) classes: uint8, or int16 with VOID for nodata.
+    predicted: Array
+
+    def __init__(self, job: Job, subject: Subject) -> None:
+        self.job, self.subject = job, subject
+        self.raster, self.legend = subject.raster, job.model.legend
+        self._segment()
+
+    def _segment(self) -> None:
+        model, subject = self.job.model, self.subject
+        plane = (subject.number or 0) if self.raster.planes > 1 else 0
+        with one_input():
+            self.picture, self._valid = model.profile.picture(self.raster, None, plane)
+            self.result = model.predict(self.picture, self._valid, subject.scale)
+        self.predicted = voided(self.result.labels, self._valid)
+
+    @cached_property
+    def labels(self) -> Array:
+        """As the mask has them, without specks."""
+        if not self.job.options.min_size:
+            return self.predicted
+        from ilcseg.measuring.specks import drop_specks
+
+        labels = self.predicted.copy()
+        drop_specks(labels, self.legend.names, self.job.options.min_size)
+        return labels
+
+    def estimate(self) -> Array:
+        """(K,) each class's share of the pixels that have data."""
+        return self.result.areas
+
+    def doubt(self) -> float:
+        from ilcseg.measuring.doubt import doubt
+
+        return doubt(self.result, self._valid)
+
+    def probability_rows(self, top: int, bottom: int) -> Array:
+        """NaN where there is no data."""
+        rows = self._probability_rows(top, bottom)
+        empty = self.predicted[top:bottom] == VOID
+        return np.where(empty[..., None], np.float32(np.nan), rows) if empty.any() else rows
+
+    def _probability_rows(self, top: int, bottom: int) -> Array:
+        return self.result.probability_rows(top, bottom)
+
+    def close(self) -> None:
+        pass
+
+
+def voided(labels: Array, valid: Array | None) -> Array:
+    return labels if valid is None else np.where(valid, labels, np.int16(VOID))
