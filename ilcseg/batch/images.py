@@ -1,7 +1,8 @@
 """Segments a batch's inputs. Workers decode, segment and stage; the caller alone publishes."""
 
+import os
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain, islice
@@ -28,6 +29,8 @@ _WORTH_FORKING = 50
 class _Task(NamedTuple):
     order: Order
     scales: Mapping[Hashable, float | None]
+    #: The next inputs, which help to choose a scale.
+    following: Sequence[str] = ()
 
 
 class _Done(NamedTuple):
@@ -54,8 +57,7 @@ class Batch:
         # Each of these is work for all the cores, so they come last, one by one.
         stacks: list[Source] = []
         scenes: list[tuple[Source, Order]] = []
-        counted = self._executor.progress(images, "segment", len(images)) if images[1:] else images
-        tasks = self._tasks(counted, only, stacks, scenes)
+        tasks = self._tasks(images, only, stacks, scenes)
         if self._executor.can_fork and len(images) >= _WORTH_FORKING:
             self._run_forked(tasks)
         unfinished = [task for _, task in self._in_flight]
@@ -75,6 +77,7 @@ class Batch:
             for source in sources:
                 with outcome.attempting(source.path):
                     segment(source, self._origin(source), outcome)
+        self._scales.tell_the_rest()
         return outcome
 
     def _origin(self, source: Source) -> Origin:
@@ -83,14 +86,15 @@ class Batch:
 
     def _tasks(
         self,
-        sources: Iterable[Source],
+        sources: Sequence[Source],
         only: Collection[Output] | None,
         stacks: list[Source],
         scenes: list[tuple[Source, Order]],
     ) -> Iterator[_Task]:
         """Only what is left to do goes to the workers, so resuming is quick on a cluster too."""
-        job, folder = self._job, self._folder
-        for source in sources:
+        job, folder, here = self._job, self._folder, str(Path.cwd())
+        counted = self._executor.progress(sources, "segment", len(sources))
+        for place, source in enumerate(counted if sources[1:] else sources, 1):
             task = None
             with self._outcome.attempting(source.path):
                 origin, raster = self._origin(source), peek(job, source.path)
@@ -106,7 +110,8 @@ class Batch:
                 elif raster and is_scene(job, raster) and not self._executor.scheduler:
                     scenes.append((source, order))
                 else:
-                    task = _Task(order, self._scales.latest)
+                    following = [os.path.join(here, path) for path, _ in sources[place : place + 2]]  # noqa: PTH118
+                    task = _Task(order, self._scales.latest, following)
             if task:
                 self._in_flight.append((source, task))
                 yield task
@@ -186,7 +191,7 @@ def _segment(
         if not is_scene(job, raster):
             held.enter_context(holding(pixels, _budget(job)))
         job.model.check(raster, job.options.force)
-        choice = choose(job, raster, task.scales)
+        choice = choose(job, raster, task.scales, task.following)
         subject = Subject(raster, order.origin.source, order.stem, choice.factor)
     with closing(segmented(job, subject, executor)) as plane:
         return _Done(render(order, plane), choice)

@@ -145,10 +145,10 @@ def test_grey_for_a_colour_model_needs_force(cli, files, model):
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_the_first_image_that_can_tell_sets_the_scale(cli, files, model, monkeypatch, jobs):
     def scale_for(self, rasters, asked):
-        name = Path(rasters[0].name).stem
-        if name in ("a", "odd"):
+        names = "".join(Path(raster.name).stem for raster in rasters)
+        if names[0] in "ao":
             raise InputError("give --scale")
-        return Scale(1.0 if name == "b" else 0.25, f"as {name} shows")
+        return Scale(1.0 if names == "bc" else 0.25, f"as {names} show")
 
     files.photos("in/a.png", "in/b.png", "in/c.png")
     Image.fromarray(files.picture(size=(50, 50))).save("in/odd.png")
@@ -156,7 +156,10 @@ def test_the_first_image_that_can_tell_sets_the_scale(cli, files, model, monkeyp
     expected = [trained.predict(files.picture(seed), scale=1.0).labels for seed in range(3)]
     monkeypatch.setattr(ilcseg.Model, "scale_for", scale_for)
     done = cli("segment", model, "in", "-o", "out", "-j", jobs)
-    assert (done.code, done.err) == (1, "as b shows\nerror: in/odd.png: give --scale\n")
+    assert (done.code, done.err) == (
+        1,
+        "64×48, as in b.png: as bc show\nerror: in/odd.png: give --scale\n",
+    )
     np.testing.assert_array_equal([files.mask(f"out/{name}.png") for name in "abc"], expected)
 
 
