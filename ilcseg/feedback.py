@@ -12,6 +12,7 @@ from ilcseg.arrays import VOID, Array
 from ilcseg.errors import InputError
 from ilcseg.io.masks import mask_shape, read_labels_like
 from ilcseg.io.rasters import Raster
+from ilcseg.io.rasters.scale import Choice
 from ilcseg.methods.scenes.felzenszwalb import reduced_index
 from ilcseg.methods.scenes.marks import reduce_labels, region_labels
 from ilcseg.methods.scenes.predictor import ScenesPredictor
@@ -69,6 +70,8 @@ def feedback(
     *,
     zero: Zero | None = None,
     weight: int | None = None,
+    scale: Choice | None = None,
+    force: bool = False,
     overwrite: bool = False,
 ) -> Update:
     """Write the updated model to `output`. Points are text, such as "120,40=sky"."""
@@ -79,12 +82,13 @@ def feedback(
     raster = model.profile.open(image, model.predictor.max_pixels)
     if raster.planes > 1:
         raise InputError(f"{image}: is a stack; save the plane to learn from as a file of its own")
-    model.check(raster)
+    model.check(raster, force)
+    factor = model.scale_for([raster], scale).factor
     rgb, valid = model.profile.picture(raster)
-    marks = None if mask is None else _read_marks(mask, model, raster, rgb, zero)
+    marks = None if mask is None else _read_marks(mask, model, raster, rgb, factor, zero)
     if marks is not None and valid is not None:
         marks[~valid] = VOID
-    result = update(model, rgb, parsed, marks, weight)
+    result = update(model, rgb, parsed, marks, weight, factor)
     result.model.save(output)
     return result
 
@@ -95,11 +99,12 @@ def update(
     points: Sequence[Point] = (),
     marks: Array | None = None,
     weight: int | None = None,
+    scale: float | None = None,
 ) -> Update:
-    """Learn from a uint8 RGB image. `marks` is (H, W) classes or VOID; points overrule it."""
+    """Learn from a picture. `marks` is (H, W) classes or VOID; points overrule it."""
     predictor = _updatable(model, "the model")
     config = predictor.config
-    regions, signatures = predictor.signatures(rgb)
+    regions, signatures = predictor.signatures(rgb, scale)
     labels = np.full(len(signatures), VOID, np.int16)
     if marks is not None:
         labels = region_labels(regions, reduce_labels(marks, regions.shape))
@@ -180,7 +185,9 @@ def _points_by_region(
     return found
 
 
-def _read_marks(path: Path, model: Model, image: Raster, rgb: Array, zero: Zero | None) -> Array:
+def _read_marks(
+    path: Path, model: Model, image: Raster, rgb: Array, scale: float | None, zero: Zero | None
+) -> Array:
     if (shape := mask_shape(path, image)) != image.shape:
         raise InputError(
             f"{path}: its size is {shape[1]}×{shape[0]}, but the image is "
@@ -192,7 +199,10 @@ def _read_marks(path: Path, model: Model, image: Raster, rgb: Array, zero: Zero 
         canvas = marks == label
         if zero == "unmarked":
             marks[canvas] = VOID
-        elif canvas.mean() > 0.5 and (model.predict(rgb).labels[canvas] != label).mean() > 0.25:
+        elif (
+            canvas.mean() > 0.5
+            and (model.predict(rgb, scale=scale).labels[canvas] != label).mean() > 0.25
+        ):
             # Strokes on a blank canvas would otherwise teach that all the rest is this class.
             raise InputError(
                 f"{path}: most of it is 0, which is the class {model.classes[label]!r} but may be "

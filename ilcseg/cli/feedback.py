@@ -45,6 +45,10 @@ def feedback(
             "[default: 1% of the training regions]",
         ),
     ] = None,
+    scale: Annotated[
+        Literal["fit", "native"] | None, typer.Option(metavar="fit|native", help="As for segment.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="As for segment.")] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace NEW_MODEL if it exists.")
     ] = False,
@@ -56,7 +60,16 @@ def feedback(
     from ilcseg.feedback import feedback as give_feedback
 
     result = give_feedback(
-        model, image, output, points or (), mask, zero=zero, weight=weight, overwrite=overwrite
+        model,
+        image,
+        output,
+        points or (),
+        mask,
+        zero=zero,
+        weight=weight,
+        scale=scale,
+        force=force,
+        overwrite=overwrite,
     )
     print(result.table())
     print(f"Wrote {output}")

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike
 from PIL import ExifTags, Image
 
 from ilcseg.arrays import Array
@@ -52,13 +53,7 @@ class Photo(Raster):
                 pixels = _decode_16bit_colour(self._path)
         else:
             with opened(self._path) as image:
-                load(image)
-                image.info.pop("transparency", None)
-                if self.bands == 3:
-                    pixels = _decode_8bit(image)
-                else:
-                    grey = image.convert("L") if image.mode in ("1", "LA") else image
-                    pixels = np.asarray(grey, self.dtype)
+                pixels = _decode_8bit(image) if self.bands == 3 else _decode_grey(image, self.dtype)
         return Pixels(self.upright(pixels).reshape(*self.shape, self.bands))
 
 
@@ -134,9 +129,22 @@ def _sample_type(image: Image.Image) -> type[np.generic]:
     return np.uint16 if deep else np.uint8
 
 
+def _decode_grey(image: Image.Image, dtype: DTypeLike) -> Array:
+    load(image)
+    return np.asarray(image.convert("L") if image.mode in ("1", "LA") else image, dtype)
+
+
 def _decode_8bit(image: Image.Image) -> Array:
-    """Copies in strips, since converting the whole picture would take three times its memory."""
     width, height = image.size
+    if image.format in ("JPEG", "MPO") and image.mode == "RGB":
+        # Pillow decodes into the memory that it finds, which saves a copy.
+        rgbx = np.empty((height, width, 4), np.uint8)
+        image.im = Image.frombuffer("RGBX", image.size, rgbx, "raw", "RGBX", 0, 1).im
+        image.load()
+        return cv2.cvtColor(rgbx, cv2.COLOR_RGBA2RGB)
+    load(image)
+    image.info.pop("transparency", None)
+    # In strips, since converting the whole picture would take three times its memory.
     rgb = np.empty((height, width, 3), np.uint8)
     rows = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, rows):

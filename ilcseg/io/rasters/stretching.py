@@ -71,11 +71,9 @@ def _stretch(rows: Array, lows: Array, gains: Array, swaps: Array, bands: int, o
     for y in range(len(rows)):
         row, line = rows[y], out[y]
         for at in range(len(row)):
-            level = np.float32((row[at] - lows[at]) * gains[at])
-            level = level if level > -far else -far  # Also NaN.
-            level = level if level < far else far
-            inside = level if level > zero else zero
-            inside = inside if inside < top else top
+            level = np.float32((lows.dtype.type(row[at]) - lows[at]) * gains[at])
+            level = min(far, max(-far, level))
+            inside = min(top, max(zero, level))
             beyond = level - inside
             line[at] = np.int32(inside + shoulder * beyond / (shoulder + abs(beyond)) + rounding)
         for swap in range(len(swaps)):
