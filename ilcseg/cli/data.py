@@ -1,35 +1,109 @@
 """The commands that get data ready."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from ilcseg.cli.app import command
 from ilcseg.cli.options import Jobs
+from ilcseg.errors import InputError
 
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
 
 
+# As in the config, which is not imported until a command needs it.
+_Kinds = Literal[
+    "index", "grey", "colour", "binary", "objects", "labelme", "coco", "cvat", "yolo", "geojson"
+]
+
+# The options that say how labels are read, which `evaluate` takes too.
+Ignore = Annotated[
+    list[str] | None,
+    _option(
+        "VALUE|#RRGGBB|NAME",
+        "A mask's value, a quoted colour or a shape's class that means unlabelled. For scribbles, "
+        "give the word `unpainted`. Repeatable.",
+    ),
+]
+Unpainted = Annotated[
+    Literal["learned"] | None,
+    _option("learned", "Take all that is unpainted as background, where init would not."),
+]
+NoMask = Annotated[
+    Literal["unlabelled", "background"] | None,
+    _option("unlabelled|background", "What an image without a mask is.  [default: unlabelled]"),
+]
+Roi = Annotated[
+    Path | None, _option("DIR", "Masks of the field of view, outside which nothing counts.")
+]
+MaskSuffix = Annotated[
+    str | None, _option("TEXT", "Of several kinds of mask, the ending to use, such as _mask.")
+]
+MaskFolder = Annotated[
+    str | None, _option("NAME", "Of several kinds of mask, the subfolder to use, such as masks.")
+]
+SeveralMasks = Annotated[
+    Literal["classes", "objects"] | None,
+    _option("classes|objects", "Where init cannot tell what an image's several masks are of."),
+]
+Kind = Annotated[
+    _Kinds | None,
+    _option("KIND", f"Where init cannot tell: {', '.join(get_args(_Kinds))}."),
+]
+MasksDrawn = Annotated[
+    Literal["upright", "stored"] | None,
+    _option("upright|stored", "`stored` if the masks fit the photos before their EXIF turn."),
+]
+ClassField = Annotated[
+    str | None, _option("NAME", "The GeoJSON property that holds the class, or `none`.")
+]
+LineWidth = Annotated[
+    int | None,
+    typer.Option(metavar="PIXELS", help="Of lines and points.  [default: 10]", min=1, max=1000),
+]
+EmptyPlanes = Annotated[
+    Literal["background", "unpainted"] | None,
+    _option("background|unpainted", "What the empty planes of a stack of masks are."),
+]
+
+
+def data_keys(options: Mapping[str, object]) -> dict[str, Any]:
+    """Those of a command's options that were given and are keys of the `data` section."""
+    from ilcseg.config.data import DataConfig
+
+    keys = DataConfig.model_fields.keys() - {"images", "masks", "labels", "ignore"}
+    return {key: value for key, value in options.items() if key in keys and value is not None}
+
+
 @command
 def init(
-    images: Annotated[Path, typer.Argument(metavar="IMAGES", help="The folder of images.")],
-    masks: Annotated[
-        Path, typer.Argument(metavar="MASKS", help="The folder of masks. It may be the same one.")
+    images: Annotated[
+        Path, typer.Argument(metavar="IMAGES", help="The folder of images, or one image.")
+    ],
+    labels: Annotated[
+        Path,
+        typer.Argument(
+            metavar="LABELS", help="The folder of masks or shapes, or one file. It may be IMAGES."
+        ),
     ],
     output: Annotated[
         Path,
         _option("CONFIG", "The config to write, such as mine.yaml.", "--output", "--out", "-o"),
     ],
-    ignore: Annotated[
-        list[str] | None,
-        _option(
-            "VALUE|#RRGGBB",
-            "A mask value or a quoted colour that means unlabelled. For scribbles, give the word "
-            "`unpainted`. Repeatable.",
-        ),
+    ignore: Ignore = None,
+    unpainted: Unpainted = None,
+    no_mask: NoMask = None,
+    roi: Roi = None,
+    bands: Annotated[
+        str | None, _option("4,3,2", "The bands to learn from, counted from 1.  [default: all]")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, _option("DIR", "Images without labels, for a pretrained network to teach on.")
     ] = None,
     holdout: Annotated[
         float | None,
@@ -39,8 +113,8 @@ def init(
         ),
     ] = None,
     holdout_by: Annotated[
-        Literal["image", "subfolder"] | None,
-        _option("image|subfolder", "Use `subfolder` where each holds one video or place."),
+        Literal["image", "subfolder", "strokes"] | None,
+        _option("image|subfolder|strokes", "Use `subfolder` where each holds one video or place."),
     ] = None,
     test_images: Annotated[
         Path | None, _option("DIR", "Test on these images. Needs --test-masks.")
@@ -52,18 +126,14 @@ def init(
     test_list: Annotated[
         Path | None, _option("FILE", "Test on the images that it names, one a line.")
     ] = None,
-    mask_suffix: Annotated[
-        str | None,
-        _option("TEXT", "Where an image has several masks: the ending to use, such as _mask."),
-    ] = None,
-    mask_kind: Annotated[
-        Literal["index", "grey", "colour", "binary", "labelme"] | None,
-        _option("KIND", "Where init cannot tell: index, grey, colour, binary or labelme."),
-    ] = None,
-    masks_drawn: Annotated[
-        Literal["upright", "stored"] | None,
-        _option("upright|stored", "`stored` if the masks fit the photos before their EXIF turn."),
-    ] = None,
+    mask_suffix: MaskSuffix = None,
+    mask_folder: MaskFolder = None,
+    several_masks: SeveralMasks = None,
+    mask_kind: Kind = None,
+    masks_drawn: MasksDrawn = None,
+    class_field: ClassField = None,
+    line_width: LineWidth = None,
+    empty_planes: EmptyPlanes = None,
     working_size: Annotated[
         str | None,
         _option(
@@ -73,38 +143,41 @@ def init(
         ),
     ] = None,
     preset: Annotated[
-        str | None, _option("NAME", "The method: fast, ilc or scenes.  [default: fast]")
+        str | None, _option("NAME", "The method: fast, accurate, ilc or scenes.  [default: fast]")
     ] = None,
     overwrite: Annotated[
         bool, _option(None, "Replace CONFIG and its sheet even if edited.", "--overwrite")
     ] = False,
     jobs: Jobs = None,
 ) -> None:
-    """Write a config for your own images and masks.
+    """Write a config for your own images and labels.
 
-    Pairs them by subfolder and name, finds the classes, and chooses the test images. Beside CONFIG
-    it draws a contact sheet of masks over images: look at it before you train.
+    Pairs them, finds the classes, and chooses the test images. Beside CONFIG it draws a contact
+    sheet of labels over images: look at it before you train.
     """
+    given = data_keys(locals())
     from ilcseg import survey
     from ilcseg.runtime.executor import Executor
 
-    keys = {
-        "holdout": holdout,
-        "holdout_by": holdout_by,
-        "test_images": test_images,
-        "test_masks": test_masks,
-        "train_list": train_list,
-        "test_list": test_list,
-        "mask_suffix": mask_suffix,
-        "mask_kind": mask_kind,
-        "masks_drawn": masks_drawn,
-    }
-    given = {key: value for key, value in keys.items() if value is not None}
-    request = survey.Request(
-        images, masks, output, given, ignore or (), preset, working_size, overwrite
-    )
+    if bands is not None:
+        given["bands"] = _numbers(bands)
+    request = survey.Request(images, labels, given, ignore or ())
     with Executor(jobs) as executor:
-        print(survey.init(request, executor))
+        print(
+            survey.init(request, survey.Output(output, preset, working_size, overwrite), executor)
+        )
+
+
+def _numbers(bands: str) -> list[int]:
+    """From 4,3,2 or 1-3,8."""
+    numbers: list[int] = []
+    for part in re.split(r"[,\s]+", bands.strip()):
+        if not (span := re.fullmatch(r"([1-9]\d?)(?:-([1-9]\d?))?", part)) or (
+            int(span[2] or span[1]) < int(span[1])
+        ):
+            raise InputError(f"--bands {bands}: give numbers from 1, as in 4,3,2 or 1-3,8")
+        numbers += range(int(span[1]), int(span[2] or span[1]) + 1)
+    return numbers
 
 
 @command

@@ -1,26 +1,40 @@
-"""One module for each layout on disk. Each has `load(config, root) -> Dataset`."""
+"""One module for each layout on disk. Each has a `load` that gives a Dataset."""
 
 from dataclasses import replace
 from importlib import import_module
 
+from ilcseg.arrays import Parallel
 from ilcseg.config.data import DataConfig
+from ilcseg.datasets import folders
+from ilcseg.datasets.copies import serially
 from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.datasets.splits import spread
 from ilcseg.errors import InputError
+from ilcseg.io.rasters.profiling import learn_profile
 
 __all__ = ["Dataset", "Pair", "open_dataset"]
 
 
-def open_dataset(config: DataConfig) -> Dataset:
-    """Lists a data set's pairs and checks that their files exist."""
+def open_dataset(config: DataConfig, parallel: Parallel = serially) -> Dataset:
+    """Lists a data set's pairs, checks that their files exist, and learns its images' profile."""
     if config.root is None:
         raise InputError("data.root: no data folder is given; pass --data DIR")
     if not config.root.exists():
         raise InputError(f"{config.root}: no such folder; pass the data's folder with --data DIR")
-    layout = import_module(f"ilcseg.datasets.{config.layout}")
-    dataset: Dataset = layout.load(config, config.root)
-    _check_files(dataset, config)
-    return _for_tuning(dataset, config.validation) if config.validation else dataset
+    if config.layout == "folders":
+        dataset = folders.load(config, config.root, parallel)
+    else:
+        dataset = import_module(f"ilcseg.datasets.{config.layout}").load(config, config.root)
+        _check_files(dataset, config)
+    if config.validation:
+        dataset = _for_tuning(dataset, config.validation)
+    return profiled(dataset, config, parallel)
+
+
+def profiled(dataset: Dataset, config: DataConfig, parallel: Parallel) -> Dataset:
+    views = [pair.view for pair in dataset.train]
+    profile = learn_profile(views, config.bands, config.pages, config.white, parallel)
+    return replace(dataset, profile=profile)
 
 
 def _check_files(dataset: Dataset, config: DataConfig) -> None:
@@ -47,6 +61,7 @@ def _for_tuning(dataset: Dataset, share: float) -> Dataset:
         f" Validation run: trained on {len(train)} of the training images and scored on the "
         f"other {len(test)}, not on the test split."
     )
+    description = dataset.description + note
     return replace(
-        dataset, train=train, test=test, folds=(), description=dataset.description + note
+        dataset, train=train, test=test, folds=(), copies=0, final=(), description=description
     )

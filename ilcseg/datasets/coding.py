@@ -1,20 +1,23 @@
-"""Turns a mask's values or colours into classes, by rules that hold for a whole data set."""
+"""Turns a file's values, colours or names into classes, by rules that hold for a whole data set."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
 from ilcseg.arrays import VOID, Array
-from ilcseg.config.data import MaskKind
-from ilcseg.datasets.dataset import Pair
+from ilcseg.config.data import DataConfig, MaskKind, Pages
+from ilcseg.datasets.dataset import Pair, check_fit, fitting_mask, foreground
+from ilcseg.datasets.labels import options_of, read_pages
+from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, OBJECT, Canvas, Drawing, Page
 from ilcseg.errors import InputError
-from ilcseg.io.images import read_header, upright
-from ilcseg.io.labelme import IGNORE, read_labelme
-from ilcseg.io.masks import UNPAINTED, look_up, read_mask
+from ilcseg.io.images import upright
+from ilcseg.io.masks import UNLABELLED, UNPAINTED, Mask, look_up
+from ilcseg.io.rasters import Raster, open_raster
 
-_UNKNOWN = -2
+_UNKNOWN = -3
 
 
 @dataclass(frozen=True)
@@ -26,30 +29,30 @@ class MaskReader:
     #: The class of transparent pixels.
     unpainted: int = 0
     #: Whether masks fit the photos as they are stored, and so need their EXIF turn.
-    turn: bool = False
+    stored: bool = False
+    pages: Pages = None
 
     def __call__(self, pair: Pair) -> Array:
         (path,) = pair.masks
-        codes = self._codes(path)
-        known = {UNPAINTED: self.unpainted, **self.classes, **dict.fromkeys(self.ignored, VOID)}
-        labels = look_up(codes, known, _UNKNOWN)
+        mask = fitting_mask(path, pair, open_raster(pair.image, pages=self.pages), self.stored)
+        ignored = dict.fromkeys(self.ignored, VOID)
+        if self.kind == "objects":
+            labels = look_up(mask.codes, {UNPAINTED: self.unpainted, 0: 0, **ignored}, 0)
+            return np.where(labels == VOID, labels, (mask.brightness() > 0).astype(np.int16))
+        codes = self._codes(mask, path)
+        labels = look_up(codes, {UNPAINTED: self.unpainted, **self.classes, **ignored}, _UNKNOWN)
         if labels.min() == _UNKNOWN:
-            row, column = np.unravel_index(labels.argmin(), labels.shape)
-            code = codes[row, column]
+            code = codes.flat[labels.argmin()]
             what = f"colour #{code:06x}" if self.kind == "colour" else f"value {code}"
-            raise InputError(
-                f"{path}: unknown {what} at x={column}, y={row}; correct the mask, "
-                "or add it to data.labels or data.ignore"
-            )
-        # A mask that kept its photo's EXIF tag has been turned already.
-        if self.turn and read_header(path).orientation == 1:
-            return upright(labels, read_header(pair.image).orientation)
+            _refuse(path, pair, labels, what, "ignore")
         return labels
 
-    def _codes(self, path: Path) -> Array:
-        mask = read_mask(path)
+    def _codes(self, mask: Mask, path: Path) -> Array:
         if self.kind == "binary":
-            return np.where(mask.brightness() < 128, 0, 255)
+            brightness = mask.brightness()
+            # Another tool may have saved the object as 1.
+            least = 1 if brightness.max() == 1 and not mask.lossy else 128
+            return np.where(mask.codes == UNLABELLED, UNLABELLED, 255 * (brightness >= least))
         if mask.lossy:
             raise InputError(
                 f"{path}: lossy compression, as in JPEG, alters a mask's values; save it as PNG"
@@ -57,26 +60,77 @@ class MaskReader:
         if self.kind == "colour":
             return mask.colours()
         if self.kind == "grey" and mask.palette is not None:
-            return mask.brightness()
+            return np.where(mask.codes == UNLABELLED, UNLABELLED, mask.brightness())
         if mask.is_colour:
             raise InputError(f"{path}: a colour mask among index masks; save it like the others")
         return mask.codes
 
 
 @dataclass(frozen=True)
-class LabelMeReader:
-    names: tuple[str, ...]
+class NameReader:
+    """For labels that go by name: shapes, or a mask for each class or object."""
+
+    config: DataConfig
+    #: The class of each name. Letter case is free, where it does not tell two of them apart.
+    classes: Mapping[str, int]
     #: The class of the pixels outside every shape.
     unpainted: int
-    turn: bool
 
     def __call__(self, pair: Pair) -> Array:
-        (path,) = pair.masks
-        header = read_header(pair.image)
-        drawing = read_labelme(path, header.shape)
-        known = {UNPAINTED: self.unpainted}
-        for code, name in enumerate(drawing.names):
-            if name != IGNORE and name not in self.names:
-                raise InputError(f"{path}: unknown label {name!r}; fix it or add it to data.labels")
-            known[code] = VOID if name == IGNORE else self.names.index(name)
-        return upright(look_up(drawing.codes, known), header.orientation if self.turn else 1)
+        codes, names = draw(pair, self.config)
+        folded = {name.casefold(): label for name, label in self.classes.items()}
+        known = {IGNORE: VOID, NAMELESS: self.classes.get(OBJECT, VOID), **self.classes}
+        classes = [known.get(name, folded.get(name.casefold(), _UNKNOWN)) for name in names]
+        labels = look_up(codes, {UNPAINTED: self.unpainted, **dict(enumerate(classes))})
+        if labels.min() == _UNKNOWN:
+            name = names[codes.flat[labels.argmin()]]
+            path = pair.masks[pair.classes.index(name) if pair.classes else 0]
+            _refuse(path, pair, labels, f"label {name!r}", "ignore_names")
+        return labels
+
+
+def _refuse(path: Path, pair: Pair, labels: Array, what: str, key: str) -> NoReturn:
+    row, column = np.unravel_index(labels.argmin(), labels.shape)
+    top, _, left, _ = pair.bounds or (0, 0, 0, 0)
+    of_image = f" of {pair.image.name}" if pair.page else ""
+    raise InputError(
+        f"{path}: unknown {what} at x={left + column}, y={top + row}{of_image}; correct it, "
+        f"or add it to data.labels or data.{key}"
+    )
+
+
+def page_of(pair: Pair, config: DataConfig) -> Page:
+    return pair.page or read_pages(pair.masks[0], config.mask_kind, options_of(config))[0]
+
+
+def draw(pair: Pair, config: DataConfig) -> Drawing:
+    image, stored = open_raster(pair.image, pages=config.pages), config.masks_drawn == "stored"
+    if config.several_masks:
+        return _stacked(pair, image, stored)
+    page, turn = page_of(pair, config), image.orientation if stored else 1
+    way = -1 if turn >= 5 else 1
+    if page.size:
+        check_fit(pair.masks[0], page.size[::way], pair, image.shape)
+    if image.planes > 1:
+        raise InputError(
+            f"{pair.image}: a stack, and shapes label one plane; give a stack of masks instead"
+        )
+    height, width = image.shape[::way]
+    canvas = Canvas((height, width), image.geo, image.name)
+    if turn == 1:
+        return page.draw(canvas, pair.window or canvas.whole)
+    codes, names = page.draw(canvas, canvas.whole)
+    return Drawing(upright(codes, turn)[pair.window or ...], names)
+
+
+def _stacked(pair: Pair, image: Raster, stored: bool) -> Drawing:
+    """Smaller masks cover larger ones."""
+    names = tuple(dict.fromkeys(pair.classes))
+    codes = np.full(pair.shape_in(image), UNPAINTED, np.int32)
+    least = np.full(codes.shape, codes.size + 1, np.int32)
+    for path, name in zip(pair.masks, pair.classes, strict=True):
+        inside = foreground(fitting_mask(path, pair, image, stored))
+        area = np.count_nonzero(inside)
+        inside &= area < least
+        codes[inside], least[inside] = names.index(name), area
+    return Drawing(codes, names)

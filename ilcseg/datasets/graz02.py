@@ -4,19 +4,20 @@ The split is Fulkerson et al.'s: of the numbers 1 to 300, the odd ones train and
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets.dataset import Dataset, Pair, locate, not_found
+from ilcseg.datasets.dataset import Dataset, Pair, fitting_mask, locate, not_found
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES, read_header
+from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files
-from ilcseg.io.masks import read_mask
+from ilcseg.io.masks import Mask
+from ilcseg.io.rasters import open_raster
 
 LEGEND = Legend(
     names=("background", "bike", "car", "person"),
@@ -79,17 +80,19 @@ def _pairs(root: Path, files: list[Path], is_ig02: bool) -> Iterator[tuple[int, 
 
 def _read_original(pair: Pair) -> Array:
     """The masks are JPEGs, in which the object is black."""
-    return _labels(pair, [read_mask(path).brightness() < 128 for path in pair.masks])
+    return _labels(pair, lambda mask: mask.brightness() < 128)
 
 
 def _read_ig02(pair: Pair) -> Array:
     """Each object has a mask, in which 1 is its visible part and 2 its hidden part."""
-    return _labels(pair, [read_mask(path).codes == 1 for path in pair.masks])
+    return _labels(pair, lambda mask: mask.codes == 1)
 
 
-def _labels(pair: Pair, objects: list[Array]) -> Array:
+def _labels(pair: Pair, marked: Callable[[Mask], Array]) -> Array:
+    image = open_raster(pair.image)
     if pair.marks is None:
-        return np.zeros(read_header(pair.image).shape, np.int16)
+        return np.zeros(image.shape, np.int16)
+    objects = [marked(fitting_mask(path, pair, image)) for path in pair.masks]
     return np.asarray(np.logical_or.reduce(objects) * np.int16(pair.marks))
 
 

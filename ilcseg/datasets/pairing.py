@@ -1,7 +1,7 @@
 """Pairs images with masks by relative path and stem."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,23 @@ class Files:
     #: How many other files the folders hold.
     passed_over: int
 
+    def within(self, image_folder: str, mask_folder: str) -> "Files":
+        images, masks = _under(self.images, image_folder), _under(self.masks, mask_folder)
+        if mask_folder:
+            images = {path: name for path, name in images.items() if path not in masks}
+        elif image_folder:
+            masks = {path: name for path, name in masks.items() if path not in images}
+        lost = len({*self.images, *self.masks}) - len({*images, *masks})
+        return Files(images, masks, self.passed_over + lost)
+
+    def without(self, paths: Iterable[Path]) -> "Files":
+        used = set(paths)
+        images, masks = (
+            {path: name for path, name in names.items() if path not in used}
+            for names in (self.images, self.masks)
+        )
+        return Files(images, masks, self.passed_over)
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -52,29 +69,41 @@ class Pairing:
     lone_masks: tuple[Path, ...]
 
 
-def list_files(images: Path, masks: Path, labelme: bool, exclude: Iterable[Path] = ()) -> Files:
-    """Either folder may lie within the other, or both may be the same."""
-    for folder in (images, masks):
-        if not folder.is_dir():
-            raise InputError(f"{folder}: no such folder; give the folders of images and of masks")
-    photos, beside_photos = find_files(images, IMAGE_SUFFIXES, [masks, *exclude])
-    drawn, beside_drawn = find_files(
-        masks, {".json"} if labelme else IMAGE_SUFFIXES, [images, *exclude]
-    )
-    named = _names(photos, images, "img"), _names(drawn, masks, "label")
+def list_files(
+    images: Path, masks: Path, suffixes: Collection[str], exclude: Iterable[Path] = ()
+) -> Files:
+    """Each is a folder or one file. Either may lie within the other, or both may be the same."""
+    photos, beside_photos = _find(images, IMAGE_SUFFIXES, [masks, *exclude])
+    drawn, beside_drawn = _find(masks, suffixes, [images, *exclude])
+    named_images, named_masks = _names(photos, images, "img"), _names(drawn, masks, "label")
+    if masks.is_file():
+        named_images.pop(masks, None)
+    if images.is_file():
+        named_masks.pop(images, None)
+    if len(named_images) == len(named_masks) == 1 and (images.is_file() or masks.is_file()):
+        named_masks = dict.fromkeys(named_masks, *named_images.values())
     in_images, in_masks = len(photos) + beside_photos, len(drawn) + beside_drawn
     # An outer folder's count includes the inner one's.
     nested = images.is_relative_to(masks) or masks.is_relative_to(images)
     total = max(in_images, in_masks) if nested else in_images + in_masks
-    return Files(*named, total - len({*named[0], *named[1]}))
+    return Files(named_images, named_masks, total - len({*named_images, *named_masks}))
 
 
-def _names(paths: list[Path], folder: Path, exported: str) -> dict[Path, str]:
+def _find(place: Path, suffixes: Collection[str], exclude: list[Path]) -> tuple[list[Path], int]:
+    if place.is_dir():
+        return find_files(place, suffixes, exclude)
+    if not place.is_file():
+        raise InputError(f"{place}: no such folder or file; give the images, then their labels")
+    return ([place], 0) if place.suffix.lower() in suffixes else ([], 1)
+
+
+def _names(paths: list[Path], place: Path, exported: str) -> dict[Path, str]:
     exports = {
         parent
         for parent in {path.parent for path in paths if path.name == "label.png"}
-        if (parent / LABELME_NAMES).is_file()
+        if (parent / LABELME_NAMES).is_file() and place.is_dir()
     }
+    folder = place if place.is_dir() else place.parent
     names = {}
     for path in paths:
         relative = path.relative_to(folder)
@@ -85,6 +114,14 @@ def _names(paths: list[Path], folder: Path, exported: str) -> dict[Path, str]:
         elif path.stem == exported:
             names[path] = composed(relative.parent.as_posix().removesuffix("_json"))
     return names
+
+
+def _under(names: dict[Path, str], folder: str) -> dict[Path, str]:
+    """Those within a subfolder of this name, which their names then lose."""
+    if not folder:
+        return names
+    parts = ((path, f"/{name}".rpartition(f"/{folder}/")) for path, name in names.items())
+    return {path: f"{above}/{below}"[1:] for path, (above, found, below) in parts if found}
 
 
 def composed(name: str) -> str:
@@ -124,9 +161,14 @@ def pair_up(files: Files, image: Affix, mask: Affix) -> Pairing:
             if others:
                 raise InputError(f"{others[0]}: has the same stem as {first}; keep one of them")
         pairs.append(Pair(name, images[name][0], (masks[name][0],)))
+    return pairing_of(pairs, files, {path for paths in masks.values() for path in paths})
+
+
+def pairing_of(pairs: Collection[Pair], files: Files, as_masks: Collection[Path] = ()) -> Pairing:
+    """A file that may be either is a lone image, unless it is among `as_masks`."""
     paired = {path for pair in pairs for path in (pair.image, *pair.masks)}
-    as_masks = {path for paths in masks.values() for path in paths}
     lone_images = [path for path in files.images if path not in paired and path not in as_masks]
     placed = paired.union(lone_images)
     lone_masks = [path for path in files.masks if path not in placed]
-    return Pairing(tuple(pairs), tuple(lone_images), tuple(lone_masks))
+    ordered = sorted(pairs, key=lambda pair: pair.name)
+    return Pairing(tuple(ordered), tuple(lone_images), tuple(lone_masks))

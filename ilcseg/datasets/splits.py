@@ -1,16 +1,24 @@
 """Divides images between training and testing, the same way on every machine."""
 
+import hashlib
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from ilcseg.arrays import Item
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.dataset import Pair
 from ilcseg.datasets.pairing import composed
 from ilcseg.errors import InputError
-from ilcseg.io.listing import read_list
+from ilcseg.io.listing import read_lines, read_list
+
+#: A text for each image that only its copies share.
+Identities = Mapping[Path, str]
+
+_STROKES: tuple[Literal["kept", "held out"], ...] = ("kept", "held out")
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,9 @@ class Split:
     test: tuple[Pair, ...]
     description: str
     folds: tuple[tuple[Pair, ...], ...] = ()
+    #: These two are as in `Dataset`.
+    copies: int = 0
+    final: tuple[Pair, ...] = ()
 
 
 def spread(items: Sequence[Item], share: float) -> list[Item]:
@@ -37,43 +48,135 @@ def read_split(train_list: Path, test_list: Path) -> tuple[list[str], list[str]]
 
 def group_of(pair: Pair, config: DataConfig) -> str:
     """The name of what is held out as one: the image, or its subfolder."""
-    return pair.name if config.holdout_by == "image" else pair.name.rpartition("/")[0] or "."
+    return (pair.name.rpartition("/")[0] or ".") if config.holdout_by == "subfolder" else pair.name
 
 
-def split_folder(pairs: tuple[Pair, ...], config: DataConfig, root: Path) -> Split:
+def groups_of(pairs: Sequence[Pair], config: DataConfig, same: Identities) -> dict[Pair, str]:
+    """With `lot`, the groups that share an image are one, under the shortest of their names."""
+    own = {pair: group_of(pair, config) for pair in pairs}
+    if config.holdout_order == "spaced":
+        return own
+    joined = {group: group for group in own.values()}
+
+    def head(group: str) -> str:
+        while joined[group] != group:
+            group = joined[group]
+        return group
+
+    first_with: dict[str, str] = {}
+    for pair, group in own.items():
+        heads = head(group), head(first_with.setdefault(same[pair.image], group))
+        shorter, longer = sorted(heads, key=lambda name: (len(name), name))
+        joined[longer] = shorter
+    return {pair: head(group) for pair, group in own.items()}
+
+
+def lot_of(name: str) -> float:
+    """A number from 0 to 1 that depends on the name alone."""
+    return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:6]) / (1 << 48)
+
+
+def needs_identities(config: DataConfig) -> bool:
+    return bool(config.adopted) or (config.holdout > 0 and config.holdout_by != "strokes")
+
+
+def split_folder(
+    pairs: tuple[Pair, ...], config: DataConfig, root: Path, same: Identities
+) -> Split:
     """Splits one folder's pairs as the config says."""
     if config.train_list or config.test_list:
         return _by_lists(pairs, config, root)
-    groups = list(dict.fromkeys(group_of(pair, config) for pair in pairs))
-    if config.holdout_by == "subfolder" and len(groups) < 2:
-        raise InputError(f"{root / config.images}: has no two subfolders; hold out by image")
-    if unknown := set(config.always_train).difference(groups):
-        logging.getLogger("ilcseg").warning(
-            "data.always_train: %r names no %s, and has no effect; write names like %r",
-            *(min(unknown), config.holdout_by, groups[0]),
+    if config.test_subfolder:
+        return _by_subfolder(pairs, config.test_subfolder, root / config.images)
+    if config.holdout and config.holdout_by == "strokes":
+        kept, held = (tuple(replace(pair, strokes=s) for pair in pairs) for s in _STROKES)
+        text = (
+            f"{len(pairs)} for training, scored on strokes or blocks that were held out of their "
+            "labels. New images may score lower."
         )
-    unit = "whole subfolders" if config.holdout_by == "subfolder" else "evenly spaced by name"
-
-    def members(chosen: Sequence[str]) -> tuple[Pair, ...]:
-        free = set(chosen).difference(config.always_train)
-        return tuple(pair for pair in pairs if group_of(pair, config) in free)
-
-    if config.folds and len(groups) > 1:
-        parts = (members(groups[start :: config.folds]) for start in range(config.folds))
-        if folds := tuple(part for part in parts if part):
-            text = (
-                f"{len(pairs)} for training, scored by cross-validation in {len(folds)} folds "
-                f"({unit}); the final model trains on all of them."
-            )
-            return Split(pairs, (), text, folds)
-    elif test := members(spread(groups, config.holdout)):
-        train = _without(pairs, test)
-        return Split(train, test, f"{len(train)} for training, {len(test)} held out ({unit}).")
+        return Split(kept, held, text, final=pairs if config.learn_holdout else ())
+    if config.holdout and (split := _by_groups(pairs, config, root, same)):
+        return split
     text = (
         f"{len(pairs)} for training and none held out, so the scores are from the training "
         "images themselves and overstate the accuracy on new ones."
     )
     return Split(pairs, pairs, text)
+
+
+def _by_groups(
+    pairs: tuple[Pair, ...], config: DataConfig, root: Path, same: Identities
+) -> Split | None:
+    own = dict.fromkeys(group_of(pair, config) for pair in pairs)
+    if config.holdout_by == "subfolder" and len(own) < 2:
+        raise InputError(f"{root / config.images}: has no two subfolders; hold out by image")
+    if unknown := set(config.always_train).difference(own):
+        logging.getLogger("ilcseg").warning(
+            "data.always_train: %r names no %s, and has no effect; write names like %r",
+            *(min(unknown), config.holdout_by, next(iter(own))),
+        )
+    group = groups_of(pairs, config, same)
+    groups = list(dict.fromkeys(group.values()))
+    pinned = {group[pair] for pair in pairs if group_of(pair, config) in config.always_train}
+    by_lot = config.holdout_order == "lot" and not config.folds
+    unit = "drawn by lot" if by_lot else "evenly spaced by name"
+    unit = "whole subfolders" if config.holdout_by == "subfolder" else unit
+
+    def members(chosen: Sequence[str]) -> tuple[Pair, ...]:
+        free = set(chosen) - pinned
+        return tuple(pair for pair in pairs if group[pair] in free)
+
+    if len(groups) < 2:
+        return None
+    if config.folds:
+        parts = (members(groups[start :: config.folds]) for start in range(config.folds))
+        folds = tuple(part for part in parts if part)
+        text = (
+            f"{len(pairs)} for training, scored by cross-validation in {len(folds)} folds "
+            f"({unit}); the final model trains on all of them."
+        )
+        return Split(pairs, (), text, folds) if folds else None
+    if by_lot:
+        ranked = sorted(groups, key=lot_of)
+        drawn = sum(lot_of(name) < config.holdout for name in groups)
+        test = members(ranked[: min(max(drawn, 1), len(groups) - 1)])
+    else:
+        test = members(spread(groups, config.holdout))
+    train = _without(pairs, test)
+    text = f"{len(train)} for training, {len(test)} held out ({unit})."
+    return Split(train, test, text, final=pairs if config.learn_holdout else ()) if test else None
+
+
+def without_copies(split: Split, same: Identities) -> Split:
+    """Leaves out of the score each image that the model which is scored has seen."""
+    if not same or split.test == split.train or any(pair.strokes != "all" for pair in split.test):
+        return split
+
+    def unseen(part: tuple[Pair, ...], train: Sequence[Pair]) -> tuple[Pair, ...]:
+        seen = {same[pair.image] for pair in train}
+        return tuple(pair for pair in part if same[pair.image] not in seen)
+
+    test = unseen(split.test, split.train)
+    folds = tuple(filter(None, (unseen(f, _without(split.train, f)) for f in split.folds)))
+    before, after = (sum(parts, ()) for parts in ((split.test, *split.folds), (test, *folds)))
+    if not after:
+        copy = before[0].image
+        original = next(p for p in split.train if same[p.image] == same[copy] and p != before[0])
+        raise InputError(
+            f"{copy}: the same image as {original.image}, and every other test image is a copy "
+            "of a training image too; give test images that are not trained on"
+        )
+    return replace(split, test=test, folds=folds, copies=len(before) - len(after))
+
+
+def _by_subfolder(pairs: tuple[Pair, ...], name: str, images: Path) -> Split:
+    test = tuple(pair for pair in pairs if pair.name.startswith(f"{name}/"))
+    if not (train := _without(pairs, test)) or not test:
+        raise InputError(
+            f"{images}: needs labelled images both in {name}/ and outside it; "
+            "correct data.test_subfolder"
+        )
+    return Split(train, test, f"{len(train)} for training, and {len(test)} in {name}/ for testing.")
 
 
 def _without(pairs: Sequence[Pair], others: Sequence[Pair]) -> tuple[Pair, ...]:
@@ -106,10 +209,10 @@ def _listed(pairs: tuple[Pair, ...], path: Path) -> tuple[Pair, ...]:
             for start in range(len(parts)):
                 endings.setdefault("/".join(parts[start:]), set()).add(pair)
     chosen: set[Pair] = set()
-    for line in read_list(path):
+    for line in read_lines(path):
         name = composed(line).replace("\\", "/").removeprefix("./")
         matches = exact.get(name) or endings.get(name, set())
-        if len(matches) != 1:
+        if len(matches) != 1 and (matches or not line.startswith("#")):
             fault = "fits several images" if matches else "is no image with a mask"
             raise InputError(f"{path}: {line!r} {fault}; give one path a line, from images/ down")
         chosen |= matches

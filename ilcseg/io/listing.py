@@ -67,10 +67,14 @@ def read_start(path: Path) -> bytes:
         _unreadable(path, error)
 
 
+def read_lines(path: Path) -> list[str]:
+    """The lines of a text file, trimmed, without the blank ones."""
+    return [line for line in map(str.strip, read_text(path).splitlines()) if line]
+
+
 def read_list(path: Path) -> list[str]:
-    """The lines of a text file, trimmed, without the blank ones and the # comments."""
-    lines = (line.strip() for line in read_text(path).splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
+    """The same without the # comments."""
+    return [line for line in read_lines(path) if not line.startswith("#")]
 
 
 def _unreadable(path: Path, error: OSError) -> NoReturn:

@@ -11,4 +11,4 @@ def job_for(config: SomeConfig, dataset: Dataset, executor: Executor) -> Job[Som
 
 
 def fit(config: Config, dataset: Dataset, executor: Executor) -> Model:
-    return Model(config, dataset.legend, dataset.white, train(job_for(config, dataset, executor)))
+    return Model(config, dataset.legend, dataset.profile, train(job_for(config, dataset, executor)))

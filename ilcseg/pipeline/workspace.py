@@ -140,7 +140,7 @@ class Workspace:
     def publish(self) -> Path:
         """Write model.h5 from the last stage's artifact, keeping any other model of that name."""
         trained = self.read(self.last_stage)
-        meta = class_meta(self.dataset.legend, self.dataset.white)
+        meta = class_meta(self.dataset.legend, self.dataset.profile)
         _keep_other_model(self.path("model"), trained)
         path = self.write("model", trained.arrays, meta)
         self._held = {"model": self._held["model"]}
@@ -162,7 +162,7 @@ class Workspace:
         files = pairs_digest(dataset.train, self.executor.threads)
         return digest(
             files,
-            class_meta(dataset.legend, dataset.white),
+            class_meta(dataset.legend, dataset.profile),
             reading_settings(self.config.data),
             self.config.seed,
         )

@@ -1,53 +1,62 @@
-"""Reads every pair as training will, and decides the scale of intensities."""
+"""Reads every pair's labels as training will, and tells what they hold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.datasets.dataset import Pair, check_fit
-from ilcseg.io.images import peak_of, read_header, read_image, white_of
+from ilcseg.config.data import DataConfig
+from ilcseg.datasets.dataset import Pair, counted
+from ilcseg.datasets.folders import Reader
+from ilcseg.datasets.pieces import pieces
+from ilcseg.io.rasters import open_raster
 from ilcseg.survey.notes import Notes, some
+from ilcseg.survey.tallies import count_codes
 
 
 @dataclass(frozen=True)
 class Measure:
+    #: A whole image, a plane or a window.
     pair: Pair
     orientation: int
-    #: The greatest value of a 16-bit image.
-    peak: int | None
     #: The pixels of each class, and last the unlabelled ones.
     counts: Array
 
 
-def measure(pair: Pair, read_labels: Callable[[Pair], Array], classes: int) -> Measure:
-    image, labels = read_image(pair.image), read_labels(pair)
-    check_fit(pair, image.shape[:2], labels.shape)
-    counts = np.array([np.count_nonzero(labels == k) for k in (*range(classes), -1)])
-    return Measure(
-        pair,
-        read_header(pair.image).orientation,
-        peak_of(image) if image.dtype == np.uint16 else None,
-        counts,
-    )
-
-
-def decide_white(measures: Sequence[Measure], notes: Notes) -> None:
-    if peaks := [m.peak for m in measures if m.peak is not None]:
-        white = white_of(max(peaks))
-        notes.decide(
-            f"The 16-bit images reach {max(peaks)}, so they hold {white.bit_length()}-bit data.",
-            white=white,
+def measure(shared: tuple[DataConfig, Reader], pair: Pair) -> list[Measure]:
+    config, read = shared
+    image, measures = open_raster(pair.image, pages=config.pages), []
+    bands = config.bands and [band - 1 for band in config.bands if band <= image.bands]
+    for piece in pieces(pair, config, read):
+        valid = (
+            image.read(piece.window, piece.plane, bands or None).valid if image.has_nodata else None
         )
+        found = count_codes(counted(read(piece), piece, image, valid))
+        counts = np.zeros(len(config.labels) + 1, np.int64)
+        counts[list(found)] = list(found.values())
+        measures.append(Measure(piece, image.orientation, counts))
+    return measures
+
+
+def tell_of_shares(measures: Sequence[Measure], names: Sequence[str], notes: Notes) -> None:
+    counts = np.array([m.counts for m in measures])
+    rows = zip((*names, "(unlabelled)"), counts.sum(0), np.count_nonzero(counts, 0), strict=True)
+    width = max(len("(unlabelled)"), *map(len, names))
+    notes.tell(f"\n  {'class':{width}}   pixels  images")
+    for name, pixels, images in rows:
+        if pixels:
+            notes.tell(f"  {name:{width}}  {pixels / counts.sum():7.2%}  {images:6}")
+    if tuple(names) == ("background", "object") and counts[:, 1].sum() > counts[:, 0].sum():
+        notes.tell("  If it is the black that marks the object, swap the two names in the config.")
+    notes.tell("")
 
 
 def tell_of_rotation(measures: Sequence[Measure], drawn: str, notes: Notes) -> None:
     if turned := [m.pair.image.name for m in measures if m.orientation != 1]:
         notes.tell(f"Photos rotated or mirrored by EXIF ({len(turned)}): {some(turned, 50)}.")
         other = "stored" if drawn == "upright" else "upright"
-        notes.decide(
+        notes.tell(
             f"Masks are taken as drawn on the {drawn} picture. If the rotated photos do not fit "
-            f"their masks on the contact sheet, run init with --masks-drawn {other}.",
-            masks_drawn=drawn,
+            f"their masks on the contact sheet, run init with --masks-drawn {other}."
         )

@@ -11,13 +11,26 @@ from ilcseg.methods import config_from_dict
 
 @dataclass(frozen=True)
 class Request:
+    """Which labels to read, and how."""
+
     images: Path
     masks: Path
-    output: Path
     #: Keys of the `data` section that the user chose. Their paths start from the current folder.
     given: dict[str, Any] = field(default_factory=dict)
-    #: Values, colours or the word "unpainted", as typed.
+    #: Values, colours, names or the word "unpainted", as typed.
     ignore: Sequence[str] = ()
+
+    def keys(self, *names: str) -> dict[str, Any]:
+        """Those of these keys that were given, with absolute paths."""
+        chosen = {name: self.given[name] for name in names if name in self.given}
+        return {k: v.resolve() if isinstance(v, Path) else v for k, v in chosen.items()}
+
+
+@dataclass(frozen=True)
+class Output:
+    """The config to write."""
+
+    path: Path
     preset: str | None = None
     #: A number of pixels, or "native".
     working_size: str | None = None

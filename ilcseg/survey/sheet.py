@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.datasets.splits import spread
+from ilcseg.imaging.grid import colours
 from ilcseg.imaging.resizing import resize, resize_labels, shrunk_shape
 from ilcseg.io.masks import overlay
 from ilcseg.survey.measure import Measure
@@ -28,10 +29,10 @@ def choose(measures: Sequence[Measure]) -> list[Pair]:
 
 
 def tile(dataset: Dataset, pair: Pair) -> Image.Image:
-    rgb, labels = dataset.read(pair)
-    shape = shrunk_shape(rgb.shape, _TILE)
+    picture, labels = dataset.read(pair)
+    shape = shrunk_shape(picture.shape, _TILE)
     return Image.fromarray(
-        overlay(resize(rgb, shape), resize_labels(labels, shape), dataset.legend)
+        overlay(resize(colours(picture), shape), resize_labels(labels, shape), dataset.legend)
     )
 
 

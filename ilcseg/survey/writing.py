@@ -14,12 +14,15 @@ from PIL.PngImagePlugin import PngInfo
 
 from ilcseg.errors import InputError
 from ilcseg.io.atomic import atomic
-from ilcseg.io.images import opened
 from ilcseg.io.listing import read_text
+from ilcseg.io.rasters.photos import opened
 from ilcseg.survey.notes import Notes
 
 _HEADER = "# Written by `ilcseg init` (checksum {}). Edit it freely: init then leaves it alone.\n"
-_PLAIN_KEYS = ("mask_kind", "masks_drawn", "unpainted", "holdout_by")
+_PLAIN_KEYS = (
+    *("mask_kind", "masks_drawn", "unpainted", "holdout_by", "holdout_order", "several_masks"),
+    *("no_mask", "pages", "empty_planes"),
+)
 
 
 def _checksum(content: bytes) -> str:
@@ -96,7 +99,7 @@ def _flow(value: Any, folder: Path) -> str:
             return str(value).lower()
         case dict():
             return "{" + ", ".join(f"{k}: {_flow(v, folder)}" for k, v in value.items()) + "}"
-        case list():
+        case list() | tuple():
             return "[" + ", ".join(_flow(item, folder) for item in value) + "]"
         case _:
             return "null" if value is None else str(value)

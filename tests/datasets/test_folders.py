@@ -40,15 +40,22 @@ def test_names_alone_are_enough(root):
 
 
 def test_a_value_outside_the_config_is_named(root):
-    dataset = load(root, labels=LABELS[:4])
-    with pytest.raises(InputError, match=r"000\.png: unknown value 4 at x="):
-        dataset.read(dataset.test[0])
+    with pytest.raises(InputError, match=r"001\.png: unknown value 4 at x="):
+        load(root, labels=LABELS[:4])
+
+
+def test_a_class_that_no_training_mask_has_is_named(root, caplog):
+    dataset = load(root, labels=[*LABELS, {"name": "boat"}])
+    assert "No training mask has the class 'boat'" in caplog.text
+    assert "'boat'" in dataset.description
+    assert "No training mask" not in load(root).description
 
 
 def test_transparent_pixels_are_left_out_with_the_background(root):
     painted = np.zeros((48, 64, 4), np.uint8)
     painted[:10], painted[10:20] = (255, 0, 0, 255), (0, 0, 255, 255)
-    Image.fromarray(painted).save(root / "masks/000.png")
+    for path in root.glob("masks/*.png"):
+        Image.fromarray(painted).save(path)
     labels = [{"name": "red", "colour": "#ff0000"}, {"name": "blue", "colour": "#0000ff"}]
     dataset = load(root, labels=labels, mask_kind="colour", ignore=["#000000"])
     assert dataset.read(dataset.test[0])[1][[0, 10, 20], 0].tolist() == [0, 1, -1]
@@ -68,7 +75,7 @@ def test_an_empty_test_image_is_named_on_opening(root):
 def test_white_is_found_when_the_config_has_none(root):
     (root / "images/001.jpg").unlink()
     Image.fromarray(np.full((48, 64), 3000, np.uint16)).save(root / "images/001.png")
-    assert load(root).white == 4095
+    assert load(root).profile.white == 4095
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Every kind of mask gives back the classes that were drawn."""
 
 import json
+import zlib
 from pathlib import Path
 
 import cv2
@@ -31,7 +32,7 @@ def paletted(indices, colours):
 
 
 def labels_of(dataset, place=0):
-    return dataset.read(dataset.train[place])[1]
+    return dataset.read((dataset.final or dataset.train)[place])[1]
 
 
 @pytest.mark.parametrize(
@@ -99,6 +100,8 @@ def test_255_is_decided_for_the_whole_set(project):
     project.pairs([OBJECT * 255] * 2)
     assert project.init().legend.values == (0, 255)
     project.pairs([OBJECT * 255, TRUTH, TRUTH])
+    assert "pass --ignore 255 if it is unlabelled" in project.refused()
+    project.pairs([OBJECT * 255, TRUTH, coded(0, 1, 255)])
     dataset = project.init()
     assert dataset.legend.values == (0, 1, 2)
     assert np.array_equal(labels_of(dataset), OBJECT.astype(int) * VOID)
@@ -106,10 +109,18 @@ def test_255_is_decided_for_the_whole_set(project):
 
 
 @pytest.mark.parametrize("other", [np.uint8(1), np.uint8(254), np.uint16(65535)])
-def test_two_conventions_for_the_object_draw_a_warning(project, other):
-    project.pairs([OBJECT * 255, OBJECT * other, OBJECT * other])
-    project.init()
-    assert "no mask has both" in project.err
+def test_two_conventions_for_the_object_are_one_class(project, other):
+    project.pairs([*[OBJECT * 255] * 8, OBJECT * other, OBJECT * other])
+    dataset = project.init()
+    assert dataset.legend.names == ("background", "object")
+    assert all(np.array_equal(dataset.read(pair)[1], OBJECT) for pair in dataset.train)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_an_object_saved_as_1_beside_lossy_or_soft_masks(project, suffix):
+    project.pairs({"a": SOFT, "b": SOFT}, suffix)
+    project.pairs({"c": OBJECT})
+    assert np.array_equal(labels_of(project.init(), 2), OBJECT)
 
 
 def test_vocs_border_colour_is_unlabelled(project):
@@ -306,16 +317,17 @@ def test_a_speck_does_not_make_the_object_unlabelled(project):
     assert np.array_equal(labels_of(project.init("--ignore", "7")), OBJECT)
 
 
-def test_indices_that_were_resized_smoothly_draw_a_warning(project):
+def test_indices_that_were_resized_smoothly_need_a_choice(project):
     project.pairs([cv2.GaussianBlur(coded(0, 1, 5), (3, 3), 0)])
-    project.init()
-    assert "nearest neighbour" in project.err
+    assert "nearest neighbour, or pass --mask-kind index" in project.refused()
+    assert len(project.init("--mask-kind", "index").legend.names) > 3
 
 
-def test_black_paint_that_joins_the_transparent_background_draws_a_warning(project):
+def test_black_paint_beside_transparent_pixels_needs_a_choice(project):
     project.pairs([np.dstack([COLOURS[coded(0, 0, 2)], coded(0, 255, 255)])])
-    project.init()
-    assert "0.png has black paint and transparent pixels" in project.err
+    assert "0.png: has both black paint and transparent pixels" in project.refused()
+    assert np.array_equal(labels_of(project.init("--unpainted", "learned")), coded(0, 0, 1))
+    assert np.array_equal(labels_of(project.init("--ignore", "unpainted")), TRUTH.astype(int) - 1)
 
 
 def test_a_mask_with_its_photos_exif_tag_is_turned_once(project):
@@ -338,20 +350,38 @@ def stripes(*values):
     return np.repeat(np.array([values], np.uint8), 8, axis=1).repeat(32, axis=0)
 
 
-def test_instance_masks_draw_a_warning(project):
-    project.pairs([stripes(*range(count)) for count in (1, 3, 9, 6)])
-    project.init()
-    assert "2.png has the values 1 to 8" in project.err
+@pytest.mark.parametrize(
+    "files",
+    [
+        [range(count) for count in (1, 3, 9, 6)],
+        [range(9)] * 2,
+        [(0, 3, 17, 40, 41, 90, 200)],
+        [(0, 2 * n + 1, 2 * n + 2) for n in range(6)],
+    ],
+)
+def test_masks_that_may_number_their_objects_need_a_choice(project, files):
+    masks = [stripes(*values) for values in files]
+    project.pairs(masks)
+    assert "pass --mask-kind objects if so, or --mask-kind index" in project.refused()
+    assert np.array_equal(labels_of(project.init("--mask-kind", "objects"), -1), masks[-1] > 0)
+    assert len(project.init("--mask-kind", "index").legend.names) > 6
+
+
+def test_masks_of_many_numbered_objects_are_one_class(project):
+    mask = np.kron(np.arange(1, 301).reshape(15, 20), np.pad(np.ones((4, 4)), 1)).astype(np.uint16)
+    project.pairs([mask] * 2)
+    assert np.array_equal(labels_of(project.init()), mask > 0)
+    assert "301 classes, and a model holds 256" in project.refused("--mask-kind", "index")
 
 
 @pytest.mark.parametrize(("colours", "last"), [("viridis", (0, 1)), ("gray", (0, 1, 2, 3))])
-def test_masks_that_matplotlib_stretched_draw_a_warning(project, colours, last):
+def test_masks_that_matplotlib_stretched_need_a_choice(project, colours, last):
     masks = [stripes(0, 1, 2), stripes(*last)]
     project.pairs(masks)
     for name, mask in enumerate(masks):
         imsave(f"masks/{name}.png", mask, cmap=colours)
-    project.init()
-    assert "imsave" in project.err
+    assert "imsave" in project.refused()
+    project.init("--mask-kind", "colour" if colours == "viridis" else "index")
 
 
 @pytest.mark.parametrize(
@@ -364,7 +394,7 @@ def test_masks_that_matplotlib_stretched_draw_a_warning(project, colours, last):
         [(0, 255), (0, 50, 100, 255)],
     ],
 )
-def test_ordinary_classes_draw_no_warning(project, files):
+def test_ordinary_classes_raise_no_doubt(project, files):
     project.pairs([stripes(*values) for values in files * 2])
     project.init()
     assert "warning" not in project.err
@@ -373,3 +403,34 @@ def test_ordinary_classes_draw_no_warning(project, files):
 def test_an_inverting_palette_does_not_make_the_background_unlabelled(project):
     project.pairs([255 - TRUTH] * 2)
     assert np.array_equal(labels_of(project.init()), 2 - TRUTH)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("class_names.txt", "background\n#1 grade\n#2 grade\n"),
+        ("class_names.txt", "# my classes\n#draft\n__ignore__\n_background_\n#1 grade\n#2 grade"),
+        ("labelmap.txt", "# label:rgb::\nbackground:0,0,0::\n#1 grade:1,2,3::\n#2 grade:4,5,6::"),
+        ("_classes.csv", "Pixel Value, Class\n0, background\n1, #1 grade\n2, #2 grade\n3, none"),
+        ("_classes.csv", '\ufeffvalue;name\r\n2;"#2 grade"\r\n0;background\r\n1;#1 grade;\r\n;;'),
+    ],
+)
+def test_lists_of_names(project, name, text):
+    project.pairs([TRUTH] * 2)
+    Path("masks", name).write_bytes(text.encode())
+    assert project.init().legend.names == ("background", "#1 grade", "#2 grade")
+
+
+def test_a_line_that_may_be_a_name_or_a_comment_is_refused(project):
+    project.pairs([TRUTH] * 2)
+    Path("masks/class_names.txt").write_text("background\n# 1 grade\nother\n")
+    assert "'# 1 grade' may be a comment or a class" in project.refused()
+
+
+def test_a_masks_size_is_compared_before_it_is_decoded(project):
+    project.pairs([TRUTH] * 2)
+    content = bytearray(Path("masks/1.png").read_bytes())
+    content[16:24] = (22000).to_bytes(4) * 2
+    content[29:33] = zlib.crc32(content[12:29]).to_bytes(4)
+    Path("masks/1.png").write_bytes(content)
+    assert "1.png: its size is 22000×22000" in project.refused()

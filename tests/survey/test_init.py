@@ -1,4 +1,4 @@
-"""Pairing, splitting, scale, and the files that `init` writes."""
+"""Pairing, scale, and the files that `init` writes."""
 
 import shutil
 from pathlib import Path
@@ -13,10 +13,6 @@ from ilcseg.methods import load_config
 
 MASK = np.zeros((48, 64), np.uint8)
 MASK[:20, :30] = 1
-
-
-def names(samples):
-    return [sample.name for sample in samples]
 
 
 @pytest.mark.parametrize(
@@ -34,6 +30,9 @@ def names(samples):
         ("all/{}_img.png", "all/{}_seg.png"),
         ("all/case{}/image.png", "all/case{}/mask.png"),
         ("all/{}.png", "all/masks/{}.png"),
+        ("all/Tile {}/images/part.jpg", "all/Tile {}/masks/part.png"),
+        ("all/site{0}/{0}.tif", "all/site{0}/labels/{0}_gt.tif"),
+        ("all/JPEGImages/{}.jpg", "all/SegmentationClass/{}.png"),
     ],
 )
 def test_pairs_go_by_name(project, image, mask):
@@ -60,9 +59,8 @@ def test_pairs_never_go_by_position(project):
 @pytest.mark.parametrize(
     ("mask", "options", "expected"),
     [
-        ("SegmentationClass/a.png", (), "masks/SegmentationClass, so give two folders"),
-        ("a.npy", (), "a.npy is neither an image nor LabelMe JSON"),
-        ("instances.json", (), "instances.json is neither"),
+        ("a.mat", (), "a.mat is in no format that is read"),
+        ("instances.json", (), "instances.json is in no format"),
         ("b.png", (), "as in a, with or without a suffix such as _mask, unlike b"),
         ("a_gt_ids.png", ("--mask-suffix", "_ids"), "mean --mask-suffix=_gt_ids?"),
         ("a_gt.png", ("--mask-suffix", "_gt.png"), "mean --mask-suffix=_gt?"),
@@ -84,6 +82,8 @@ def test_with_no_pair_the_cause_is_named(project, mask, options, expected):
         ("--working-size", "big"),
         ("--working-size", "9000"),
         ("--preset", "quick"),
+        ("--bands", "0,1"),
+        ("--unlabelled", "nowhere"),
     ],
 )
 def test_a_wrong_option_is_named_before_any_file_is_read(project, options):
@@ -96,7 +96,7 @@ def test_labelme_files_that_do_not_pair_are_not_called_another_format(project):
     assert project.refused(folders=("all", "all")).endswith("unlike b")
 
 
-def test_two_masks_for_an_image_need_a_choice(project):
+def test_two_masks_of_the_same_thing_need_a_choice(project):
     project.pairs([MASK] * 2, "_cat.png")
     project.pairs([MASK], "_dog.png")
     assert "--mask-suffix" in project.refused()
@@ -116,66 +116,9 @@ def test_faulty_files_are_named(project):
     assert "holdout" in project.refused("--holdout", "20")
     project.save("masks/1.png", MASK[:40])
     assert "1.png: its size is 64×40" in project.refused()
+    project.save("masks/1.png", MASK)
     Path("images/0.jpg").write_bytes(Path("images/0.jpg").read_bytes()[:-20])
     assert "0.jpg: truncated" in project.refused()
-
-
-def test_a_fifth_is_held_out_and_a_rare_class_stays_in_training(project):
-    project.pairs({f"{n:02}": MASK * (2 if n == 5 else 1) for n in range(30)})
-    dataset = project.init()
-    assert names(dataset.test) == ["00", "10", "15", "20", "25"]
-    assert len(dataset.train) == 25
-    assert not dataset.folds
-    assert "n/a: class_2" in project.out
-
-
-def test_few_images_are_cross_validated(project):
-    project.pairs([MASK * 2, *[MASK] * 7])
-    dataset = project.init()
-    assert (len(dataset.train), dataset.test, len(dataset.folds)) == (8, (), 5)
-    assert sorted(name for fold in dataset.folds for name in names(fold)) == list("1234567")
-    assert len(project.init("--holdout", "0.5").test) == 3
-
-
-def test_one_image_trains_and_says_that_nothing_is_held_out(project):
-    project.pairs([MASK])
-    assert "none held out" in project.init().description
-    assert "No image is held out" in project.err
-
-
-def test_subfolders_are_held_out_whole(project):
-    project.pairs({f"clip{clip}/{frame}": MASK for clip in range(4) for frame in range(3)})
-    dataset = project.init("--holdout-by", "subfolder", "--holdout", "0.25")
-    assert names(dataset.test) == ["clip0/0", "clip0/1", "clip0/2"]
-    folds = project.init("--holdout-by", "subfolder").folds
-    assert [{s.image.parent.name for s in fold} for fold in folds] == [
-        {f"clip{n}"} for n in range(4)
-    ]
-
-
-def test_given_folders(project):
-    project.pairs({"train/a": MASK, "train/b": MASK, "val/a": MASK})
-    dataset = project.init()
-    assert (names(dataset.train), names(dataset.test)) == (["train/a", "train/b"], ["a"])
-    test = ("--test-images", "images/val", "--test-masks", "masks/val")
-    dataset = project.init(*test, folders=("images/train", "masks/train"))
-    assert [sample.image.parent.name for sample in dataset.test] == ["val"]
-    project.save("masks/val/a.png", MASK * 2)
-    assert "val/a.png: no training mask has the class 'class_2'" in project.refused()
-
-
-def test_given_lists(project):
-    project.pairs(dict.fromkeys(["007", "010", "sub/a b", "x", "y"], MASK))
-    Path("test.txt").write_bytes(b"\xef\xbb\xbf007 \r\n\r\nimages\\sub\\a b.jpg\r\n")
-    Path("train.txt").write_text("010.jpg\nx\n")
-    dataset = project.init("--test-list", "test.txt")
-    assert (names(dataset.train), names(dataset.test)) == (["010", "x", "y"], ["007", "sub/a b"])
-    both = ("--test-list", "test.txt", "--train-list", "train.txt")
-    assert names(project.init(*both).train) == ["010", "x"]
-    Path("train.txt").write_text("x\n007\n")
-    assert "007 is in both" in project.refused(*both)
-    Path("train.txt").write_text("10\n")
-    assert "'10' is no image" in project.refused(*both)
 
 
 @pytest.mark.parametrize(("width", "expected"), [(60, 320), (7, 640), (2, 1024)])
@@ -204,12 +147,13 @@ def test_small_images_keep_their_size_and_the_user_has_the_last_word(project):
     assert "should be one of" in project.refused("--preset", "quick")
 
 
-def test_12_bit_images_set_the_white(project):
+def test_12_bit_images_share_one_scale(project):
     for name, level in (("a", 4000), ("b", 160)):
         project.save(f"images/{name}.tif", np.full((48, 64), level, np.uint16))
         project.save(f"masks/{name}.png", MASK)
     dataset = project.init()
-    assert [dataset.read(sample)[0].max() for sample in dataset.train] == [249, 10]
+    bright, dark = (dataset.read(sample)[0].max() for sample in dataset.train)
+    assert bright > dark + 150
 
 
 @pytest.mark.parametrize(("orientation", "quarters"), [(3, 2), (6, 3)])

@@ -5,10 +5,16 @@ import cv2
 import numpy as np
 import pytest
 
+from ilcseg.datasets.labels import read_pages
+from ilcseg.datasets.labels.protocol import Canvas, Options
 from ilcseg.errors import InputError
-from ilcseg.io.labelme import read_labelme
 
 PATCH = base64.b64encode(cv2.imencode(".png", np.eye(10, dtype=np.uint8))[1]).decode()
+
+
+def read_labelme(path, shape):
+    canvas = Canvas(shape)
+    return read_pages(path, "labelme", Options())[0].draw(canvas, canvas.whole)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +37,12 @@ def test_shapes_cover_their_area(tmp_path, kind, points, area):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "[]", '{"images": []}', '{"shapes": [{"label": "a", "points": []}]}', '{"sha']
+    "text",
+    [
+        *("", "[]", '{"images": []}', '{"shapes": [{"label": "a", "points": []}]}', '{"sha'),
+        '{"shapes": [{"label": "a", "points": [[0, 0], [NaN, 1], [2, 2]]}]}',
+        pytest.param('{"shapes": ' + "[" * 100_000, id="nested"),
+    ],
 )
 def test_other_json_is_named(tmp_path, text):
     (tmp_path / "a.json").write_text(text)

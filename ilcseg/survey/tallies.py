@@ -1,26 +1,28 @@
 """Counts what the mask files hold, and decides from all of them what kind they are."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.config.data import MaskKind
+from ilcseg.config.data import DataConfig, MaskKind
+from ilcseg.datasets.dataset import Pair, fitting_mask
+from ilcseg.datasets.pieces import strips
 from ilcseg.errors import InputError
 from ilcseg.io.legend import unpack
-from ilcseg.io.masks import GREY, UNPAINTED, read_mask
+from ilcseg.io.masks import GREY, UNLABELLED, UNPAINTED, Mask
+from ilcseg.io.rasters import open_raster
 
 _MOST_CODES = 4096
 # Levels between these are neither black nor full, even after JPEG compression.
 _DARK, _BRIGHT = 48, 207
 # Fewer pixels than this are an accident.
-_FEW = 10
+FEW = 10
+_FEW_VALUES = 4
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,18 @@ class Tally:
     lossy: bool
     #: The codes that a palette makes transparent.
     clear: Counter[int]
+    #: How many connected pieces the values above 0 make, where there are more than a few values.
+    blobs: int | None
+    #: Whether it has nodata or negative values, which no count includes.
+    has_nodata: bool
 
     def read_as(self, kind: MaskKind) -> "Tally":
         """With the codes that this kind of reading gives; "binary" gives colours."""
-        if kind == "index" or self.is_colour or (kind == "grey" and self.palette is None):
+        if (
+            kind in ("index", "objects")
+            or self.is_colour
+            or (kind == "grey" and self.palette is None)
+        ):
             return self
 
         def recoded(counts: Counter[int]) -> Counter[int]:
@@ -54,10 +64,20 @@ class Tally:
         )
 
 
-def tally_of(path: Path) -> Tally:
-    mask = read_mask(path)
+def tally_pair(config: DataConfig, pair: Pair) -> list[tuple[int, Tally]]:
+    """A tally for each part of the pair's mask, with that part's plane."""
+    (path,), image = pair.masks, open_raster(pair.image, pages=config.pages)
+    stored, any_count = config.masks_drawn == "stored", config.mask_kind == "objects"
+    return [
+        (strip.plane, tally_of(fitting_mask(path, strip, image, stored), path, any_count))
+        for strip in strips(pair, config)
+    ]
+
+
+def tally_of(mask: Mask, path: Path, any_count: bool = False) -> Tally:
     codes = mask.codes
     if mask.lossy:
+        codes = np.maximum(codes, UNPAINTED)
         # Compression noise goes: each channel becomes dark, middling or full.
         tones = np.repeat(
             np.array([0, 128, 255], np.uint8), [_DARK, _BRIGHT - _DARK, 256 - _BRIGHT]
@@ -66,14 +86,26 @@ def tally_of(path: Path) -> Tally:
     window = np.ones((5, 5) if mask.lossy else (3, 3), np.uint8)
     is_solid = cv2.morphologyEx(codes.astype(np.float32), cv2.MORPH_GRADIENT, window) == 0
     counts = count_codes(codes)
-    if len(counts) > _MOST_CODES:
+    if len(counts) > _MOST_CODES and not any_count:
         raise InputError(
             f"{path}: {len(counts)} different values, so a photo rather than a mask; "
-            "give the images' folder first, then the masks'"
+            "give the images' folder first, then the masks', or --mask-kind objects if they "
+            "number the objects"
         )
     solid = count_codes(codes[is_solid])
+    has_nodata = UNLABELLED in counts
+    del counts[UNLABELLED], solid[UNLABELLED]
+    blobs = _count_blobs(codes) if len(counts) > _FEW_VALUES else None
     clear = Counter({code: counts[code] for code in mask.clear if code in counts})
-    return Tally(path, counts, solid, mask.is_colour, mask.palette, mask.lossy, clear)
+    return Tally(
+        path, counts, solid, mask.is_colour, mask.palette, mask.lossy, clear, blobs, has_nodata
+    )
+
+
+def _count_blobs(codes: Array) -> int:
+    from skimage.measure import label
+
+    return int(label(np.maximum(codes, 0), return_num=True)[1])
 
 
 def count_codes(codes: Array) -> Counter[int]:
@@ -139,9 +171,13 @@ def find_kind(tallies: Sequence[Tally]) -> MaskKind:
 def _is_binary(shown: Sequence[Tally]) -> bool:
     """Whether these are black and one bright colour, with JPEG noise or smoothed edges."""
     counts, solid = totals(shown)
+    if not counts:
+        return False
     top = max(counts, key=lambda colour: (_level(colour), solid[colour], counts[colour]))
     ends = (0, UNPAINTED, top)
-    third = next((tally for tally in shown if _has_third_level(tally, ends)), None)
+    # Another tool may have saved the object as 1.
+    others = [tally for tally in shown if not tally.counts.keys() <= {0, GREY}]
+    third = next((tally for tally in others if _has_third_level(tally, ends)), None)
     if lossy := [tally for tally in shown if tally.lossy]:
         if third or _level(top) < _BRIGHT:
             raise InputError(
@@ -156,23 +192,23 @@ def _is_binary(shown: Sequence[Tally]) -> bool:
         and len(between) >= 3
         and min(map(_level, between)) < 128 <= max(map(_level, between))
         and (top in solid or len(between) > 16)
-        and all(_is_blend(colour, 0, top) for colour in between)
+        and all(is_blend(colour, 0, top) for colour in between)
     )
 
 
 def _has_third_level(tally: Tally, ends: tuple[int, ...]) -> bool:
     solid = {colour: count for colour, count in tally.solid.items() if colour not in ends}
     middling = {c for c in tally.counts if _DARK <= _level(c) < _BRIGHT and c not in ends}
-    if sum(count for colour, count in solid.items() if tally.lossy or colour in middling) >= _FEW:
+    if sum(count for colour, count in solid.items() if tally.lossy or colour in middling) >= FEW:
         return True
     if sum(tally.counts[colour] for colour in middling) > tally.counts.total() / 2:
         return True
     # Near black or white, chance makes some noise solid; a class is mostly so.
     others = sum(count for colour, count in tally.counts.items() if colour not in ends)
-    return sum(solid.values()) > max(others / 2, _FEW)
+    return sum(solid.values()) > max(others / 2, FEW)
 
 
-def _is_blend(colour: int, first: int, second: int) -> bool:
+def is_blend(colour: int, first: int, second: int) -> bool:
     start = np.array(unpack(first), float)
     step, offset = unpack(second) - start, unpack(colour) - start
     share = np.clip(offset @ step / (step @ step), 0, 1)
@@ -199,40 +235,3 @@ def _palette_clash(paletted: Sequence[Tally]) -> str | None:
                     f"index {other_index} is #{other_palette[other_index]:06x}"
                 )
     return None
-
-
-def refuse_strays(tallies: Sequence[Tally], codes: set[int], kind: MaskKind) -> None:
-    """Refuses the values and colours that a soft brush or resizing left between the classes."""
-    counts, solid = totals(tallies)
-    firm = [code for code in solid if code != UNPAINTED]
-    loose = sorted(codes.difference(solid), key=counts.__getitem__)
-    if len(loose) >= 8 and len(loose) > len(firm) > 1:
-        strays = loose
-    elif len(codes) > 1000 or (len(loose) > 100 and kind != "colour"):
-        strays = loose or sorted(codes)
-    elif kind != "colour" and 0 in codes and set(firm) == {0, 255}:
-        # One such speck would turn 255 from the object into the unlabelled value.
-        strays = [code for code in loose if counts[code] < _FEW * len(tallies)]
-    elif kind == "colour":
-        strays = [
-            colour
-            for colour in loose
-            if counts[colour] < _FEW
-            or any(_is_blend(colour, *ends) for ends in combinations(firm, 2))
-        ]
-    else:
-        strays = []
-        if len(loose) > 1 and len(firm) > 1:
-            logging.getLogger("ilcseg").warning(
-                "%s: value %d, like %d more, occurs only in thin lines. Each is taken as a class; "
-                "if resizing left them along edges, resize the masks by nearest neighbour",
-                *(holder(tallies, loose[0]), loose[0], len(loose) - 1),
-            )
-    if strays:
-        code = strays[0]
-        what = f"colour #{code:06x}" if kind == "colour" else f"value {code}"
-        more = f", like {len(strays) - 1} more," if len(strays) > 1 else ""
-        raise InputError(
-            f"{holder(tallies, code)}: unknown {what}{more} only in specks or along edges, as a "
-            "soft brush, resizing or a photo gives; save masks without smoothing, or --ignore it"
-        )

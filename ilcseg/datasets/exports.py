@@ -1,0 +1,86 @@
+"""Pairs images with label files that name, carry or lie over them, whatever their stems."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from ilcseg.config.data import DataConfig
+from ilcseg.datasets.dataset import Pair
+from ilcseg.datasets.labels import kind_of, options_of, read_pages
+from ilcseg.datasets.labels.labelme import embedded_image
+from ilcseg.datasets.labels.protocol import Canvas
+from ilcseg.datasets.pairing import Files, Pairing, composed, pairing_of
+from ilcseg.errors import InputError
+from ilcseg.io.rasters import open_raster
+
+
+def pair_listed(files: Files, config: DataConfig) -> Pairing:
+    """A listed name is only looked up among the images that were found, and is never opened."""
+    endings: dict[str, list[Path]] = {}
+    for path in files.images:
+        for ending in _endings(path.as_posix()):
+            endings.setdefault(ending, []).append(path)
+    pairs: dict[Path, Pair] = {}
+    missing = []
+    for file in files.masks:
+        if kind_of(file) != config.mask_kind:
+            continue
+        for page in read_pages(file, config.mask_kind, options_of(config)):
+            named = next(filter(None, map(endings.get, _endings(page.image))), None)
+            if not named:
+                missing.append(file / PurePosixPath(page.image.replace("\\", "/")).name)
+                continue
+            image = _nearest(named, file, page.image)
+            if image in pairs:
+                other = pairs[image].masks[0]
+                where = "twice" if other == file else f"in {other} too"
+                raise InputError(f"{file}: {image.name} is listed {where}; give it labels once")
+            pairs[image] = Pair(files.images[image], image, (file,), page=page)
+    pairing = pairing_of(pairs.values(), files)
+    return Pairing(pairing.pairs, pairing.lone_images, tuple(missing))
+
+
+def _endings(path: str) -> Iterator[str]:
+    """Longest first, and then the same without the file's type, which may have been changed."""
+    name = PurePosixPath(composed(path).replace("\\", "/"))
+    for parts in (name.parts, (*name.parent.parts, f"{name.stem}.*")):
+        yield from ("/".join(parts[start:]) for start in range(len(parts)))
+
+
+def _nearest(named: list[Path], file: Path, name: str) -> Path:
+    """Of namesakes, the one that lies nearest the file, or in a subfolder that the file names."""
+
+    def nearness(image: Path) -> tuple[int, bool, int]:
+        shared = len(Path(os.path.commonpath([image, file])).parts)
+        is_named = image.parent.name.casefold() in file.stem.casefold()
+        return shared, is_named, -len(image.parts)
+
+    if len(named) > 1:
+        named = sorted(named, key=nearness, reverse=True)
+        if nearness(named[0]) == nearness(named[1]):
+            raise InputError(
+                f"{file}: {name!r} may be {named[0]} or {named[1]}; give the folder that it is in"
+            )
+    return named[0]
+
+
+def pair_map(files: Files, config: DataConfig) -> Pairing:
+    """A GIS's layer labels each georeferenced image that it lies over."""
+    (file,) = files.masks
+    (page,) = read_pages(file, config.mask_kind, options_of(config))
+    pairs = []
+    for path, name in files.images.items():
+        image = open_raster(path)
+        canvas = Canvas(image.shape, image.geo, image.name)
+        if page.is_map and image.geo and page.within(canvas, canvas.whole):
+            pairs.append(Pair(name, path, (file,)))
+    return pairing_of(pairs, files)
+
+
+def pair_embedded(files: Files) -> list[Pair]:
+    """LabelMe's files that carry their image inside."""
+    return [
+        Pair(name, image, (path,))
+        for path, name in files.masks.items()
+        if kind_of(path) == "labelme" and (image := embedded_image(path))
+    ]

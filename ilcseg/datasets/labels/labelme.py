@@ -1,0 +1,102 @@
+"""LabelMe's JSON: a file for each image. Shapes are drawn as LabelMe does, the later on top."""
+
+import base64
+import hashlib
+import io
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+from platformdirs import user_cache_path
+
+from ilcseg.arrays import Array
+from ilcseg.datasets.labels.documents import read_json
+from ilcseg.datasets.labels.protocol import Options, Page, class_name, stated_size
+from ilcseg.datasets.labels.shapes import Line, Shape, as_points, runs
+from ilcseg.errors import InputError
+from ilcseg.io.atomic import atomic
+
+TITLE = "LabelMe JSON"
+SUFFIXES: tuple[str, ...] = (".json",)
+LISTS_IMAGES: bool = False
+
+# Drawing takes longer the further a point lies outside the image.
+_FARTHEST = 1e6
+_LARGEST_PATCH = 100e6
+
+
+def recognises(start: bytes) -> bool:
+    return b'"shapes":' in start.replace(b" ", b"") or b'"imageData"' in start
+
+
+def read(path: Path, options: Options) -> list[Page]:
+    document = read_json(path)
+    shapes = [_shape(item, layer, options) for layer, item in enumerate(document["shapes"])]
+    return [Page(shapes, stated_size(document.get("imageHeight"), document.get("imageWidth")))]
+
+
+def embedded_image(path: Path) -> Path | None:
+    """The image that a file carries inside, as a file in the user's cache folder."""
+    try:
+        if not (text := read_json(path).get("imageData")):
+            return None
+        content = base64.b64decode(text)
+    except (ValueError, TypeError, AttributeError, OSError) as error:
+        raise InputError(f"{path}: not valid {TITLE} ({error}); export it again") from None
+    folder = user_cache_path("ilcseg") / "labelme" / hashlib.sha256(content).hexdigest()[:16]
+    image = folder / (path.stem + (".png" if content.startswith(b"\x89PNG") else ".jpg"))
+    if not image.is_file():
+        with atomic(image) as temporary:
+            temporary.write_bytes(content)
+    return image
+
+
+def _shape(item: dict[str, Any], layer: int, options: Options) -> Shape:
+    label, points, order = class_name(item["label"]), as_points(item["points"]), (layer, 0)
+    if np.abs(points).max() > _FARTHEST:
+        raise ValueError("a point lies far outside any image")
+    match item.get("shape_type") or "polygon":
+        case "polygon" | "oriented_rectangle" if len(points) > 1:
+            return _Inked(label, points, order, "polygon")
+        case "rectangle":
+            return _Inked(label, np.array([points.min(0), points.max(0)]), order, "rectangle")
+        case "circle":
+            radius = math.dist(*points)
+            return _Inked(label, points[0] + [[-radius], [radius]], order, "ellipse")
+        case "line" | "linestrip" | "point" | "polygon":
+            return Line(label, points, order, options.line_width)
+        case "mask":
+            return _patch(label, points, layer, item["mask"])
+        case other:
+            raise ValueError(f"unknown shape_type {other!r}")
+
+
+def _patch(label: str, points: Array, layer: int, text: str) -> Shape:
+    """A PNG of the pixels in a box."""
+    try:
+        patch = Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"])
+    except Image.DecompressionBombError:
+        raise ValueError("a mask is too large") from None
+    if (patch.size > np.ptp(points, axis=0) + 2).any() or math.prod(patch.size) > _LARGEST_PATCH:
+        raise ValueError("a mask is too large for its box")
+    inside = np.asarray(patch).ravel() > 0
+    ends = np.flatnonzero(np.diff(inside, prepend=False))
+    corner = np.floor(points.min(0))
+    lengths = np.diff(ends, prepend=0, append=len(inside))
+    return runs(label, [corner, corner + patch.size], lengths, layer, by_column=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _Inked(Shape):
+    """Filled by Pillow, which takes in the pixels under the outline too."""
+
+    method: str
+
+    def cover(self, corner: Array, size: tuple[int, int]) -> Array:
+        canvas = Image.new("1", size[::-1])
+        points = (np.trunc(self.points) - corner).ravel().tolist()
+        getattr(ImageDraw.Draw(canvas), self.method)(points, fill=1, outline=1)
+        return np.asarray(canvas)

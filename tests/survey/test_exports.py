@@ -1,0 +1,247 @@
+"""Each tool's export of the same labels gives the same classes."""
+
+import base64
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pycocotools import mask as coco
+
+WALL, WINDOW = (4, 4, 44, 40), (10, 10, 20, 22)
+EXPECTED = np.full((48, 64), "background")
+EXPECTED[4:40, 4:44], EXPECTED[10:22, 10:20] = "wall", "window"
+
+
+def ring(left, top, right, bottom):
+    return [[left, top], [right, top], [right, bottom], [left, bottom]]
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def coco_file(segmentations, names=("a.jpg", "empty.jpg")):
+    categories = [{"id": 0, "name": "wall"}, {"id": 7, "name": "window"}, {"id": 3, "name": "wall"}]
+    return {
+        "images": [
+            {"id": n, "file_name": f, "width": 64, "height": 48} for n, f in enumerate(names)
+        ],
+        "categories": categories,
+        "annotations": [
+            {"image_id": 0, "category_id": category, "segmentation": shape, "bbox": [50, 0, 10, 9]}
+            for category, shape in zip((7, 3), segmentations, strict=False)
+        ],
+    }
+
+
+def as_polygons():
+    return [[np.ravel(ring(*corners)).tolist()] for corners in (WINDOW, WALL)]
+
+
+def as_run_lengths():
+    window = coco.encode(np.asfortranarray(EXPECTED == "window", np.uint8))
+    ends = np.flatnonzero(np.diff((EXPECTED != "background").T.ravel())) + 1
+    wall = np.diff(ends, prepend=0, append=EXPECTED.size).tolist()
+    return [{"size": [48, 64], "counts": counts} for counts in (window["counts"].decode(), wall)]
+
+
+def cvat_file(shapes):
+    return (
+        f'<annotations><image name="a.jpg" width="64" height="48">{shapes}</image>'
+        '<image name="empty.jpg" width="64" height="48"><tag label="none"/></image></annotations>'
+    )
+
+
+CVAT_WINDOW = '<mask label="window" rle="0, 120" left="10" top="10" width="10" height="12"/>'
+CVAT_WALL = '<polygon label="wall" points="4,4;44,4;44,40;4,40" z_order="{}"/>'
+
+
+def yolo_file():
+    rows = ((1, ring(*WINDOW)), (0, ring(*WALL)))
+    return "\n".join(f"{n} " + " ".join(map(str, np.divide(r, (64, 48)).ravel())) for n, r in rows)
+
+
+def features(properties):
+    return [
+        {
+            "type": "Feature",
+            "geometry": {"type": "MultiPolygon", "coordinates": [[ring(*corners)]]},
+            "properties": properties(name),
+        }
+        for name, corners in (("window", WINDOW), ("wall", WALL))
+    ]
+
+
+def qupath(name):
+    return {"objectType": "annotation", "classification": {"name": name, "color": [1, 2, 3]}}
+
+
+EXPORTS = {
+    "coco polygons": {"masks/x.json": coco_file(as_polygons())},
+    "coco run lengths": {"masks/x.json": coco_file(as_run_lengths())},
+    "coco from elsewhere": {
+        "masks/x.json": coco_file(as_polygons(), ("C:\\d\\a.png", "../empty.jpg"))
+    },
+    "cvat": {"masks/x.xml": cvat_file(CVAT_WINDOW + CVAT_WALL.format(0))},
+    "yolo": {
+        "masks/a.txt": yolo_file(),
+        "masks/empty.txt": "",
+        "data.yaml": "names: [wall, window]",
+    },
+    "yolo by number": {
+        "masks/a.txt": yolo_file(),
+        "masks/empty.txt": "\n",
+        "masks/set.yaml": "names:\n  1: window\n  0: wall\n",
+    },
+    "qupath": {"masks/a.geojson": features(qupath), "masks/empty.geojson": []},
+    "geojson": {
+        "masks/a.json": {"type": "FeatureCollection", "features": features(lambda n: {"Class": n})},
+        "masks/empty.json": {"type": "FeatureCollection", "features": []},
+    },
+}
+
+
+@pytest.fixture
+def project(project):
+    for name in ("a", "empty", "unlisted"):
+        project.save(f"images/{name}.jpg")
+    return project
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_the_smaller_shape_covers_the_larger(project, export):
+    for name, content in EXPORTS[export].items():
+        write(name, content)
+    labels = project.labels()
+    assert list(labels) == ["a", "empty"]
+    assert np.array_equal(labels["a"], EXPECTED)
+    assert (labels["empty"] == "background").all()
+    assert "--no-mask background" in project.out
+    assert (project.labels("--no-mask", "background")["unlisted"] == "background").all()
+
+
+def test_one_file_is_given_or_chosen(project):
+    write("masks/x.json", coco_file(as_polygons()))
+    write("masks/x.xml", cvat_file(CVAT_WALL.format(0)))
+    assert "holds COCO JSON and CVAT XML" in project.refused()
+    assert np.array_equal(project.labels(folders=("images", "masks/x.json"))["a"], EXPECTED)
+    assert "window" not in project.labels("--mask-kind", "cvat")["a"]
+
+
+def test_a_class_is_ignored_by_its_name(project):
+    write("masks/x.json", coco_file(as_polygons()))
+    labels = project.labels("--ignore", "window")["a"]
+    assert np.array_equal(labels, np.where(EXPECTED == "window", "", EXPECTED))
+    assert "--ignore door: these labels go by name" in project.refused("--ignore", "door")
+
+
+def test_a_label_that_others_cover_is_left_out(project):
+    write("masks/x.xml", cvat_file(CVAT_WINDOW + CVAT_WALL.format(1)))
+    assert set(project.labels()["a"].ravel()) == {"background", "wall"}
+    assert "covered by others or lie outside: window" in project.out
+
+
+def test_cvats_ellipses_turn_and_its_lines_have_a_width(project):
+    ellipse = '<ellipse label="e" cx="30" cy="24" rx="20" ry="6" rotation="45"/>'
+    write("masks/x.xml", cvat_file(ellipse + '<polyline label="l" points="58,0;58,47"/>'))
+    labels = project.labels("--line-width", "3")["a"]
+    assert (labels == "e").sum() == pytest.approx(np.pi * 120, rel=0.02)
+    assert (labels[34, 40], labels[14, 40]) == ("e", "background")
+    assert (labels == "l").sum() == 3 * 48
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.json", coco_file([[], []])),
+        ("x.xml", cvat_file('<box label="a" xtl="1" ytl="1" xbr="9" ybr="9"/>')),
+        ("a.txt", "0 0.5 0.5 0.2 0.2\n"),
+    ],
+)
+def test_boxes_alone_are_not_outlines(project, name, content):
+    write(f"masks/{name}", content)
+    assert "only boxes, which are not outlines" in project.refused()
+
+
+def test_a_box_among_outlines_is_neither_object_nor_background(project):
+    write("masks/x.json", coco_file([[], as_polygons()[1]]))
+    assert (
+        np.argwhere(project.labels()["a"] == "").tolist()
+        == np.argwhere(np.pad(np.ones((9, 10)), ((0, 39), (50, 4)))).tolist()
+    )
+    assert "Boxes are not outlines" in project.out
+
+
+def test_a_property_that_is_not_plainly_the_class_is_asked_for(project):
+    write("masks/a.geojson", features(lambda name: {"id": 1, "kind": name, "note": ""}))
+    assert "choose one of 'id', 'kind', 'note' with --class-field" in project.refused()
+    assert np.array_equal(project.labels("--class-field", "kind")["a"], EXPECTED)
+    single = project.labels("--class-field", "none")["a"]
+    assert np.array_equal(single == "object", EXPECTED != "background")
+
+
+@pytest.mark.parametrize("labels", ["set", "set/data.yaml"])
+def test_a_whole_yolo_export_keeps_its_split(project, labels):
+    write("set/data.yaml", "train: ../../etc\nnames: ['wall', 'window']\n")
+    for split in ("train", "valid"):
+        project.save(f"set/{split}/images/a.jpg")
+        write(f"set/{split}/labels/a.txt", yolo_file())
+    dataset = project.init(folders=("set", labels))
+    assert [pair.name for pair in dataset.train + dataset.test] == ["train/a", "valid/a"]
+    assert dataset.legend.names == ("background", "wall", "window")
+    assert len(project.labels(folders=("set/train/images", "set/data.yaml"))) == 1
+
+
+@pytest.mark.parametrize("file", ["set/{}/_annotations.coco.json", "set/notes/instances_{}.json"])
+def test_a_coco_file_for_each_split_finds_its_own_images(project, file):
+    for split in ("train2017", "val2017"):
+        project.save(f"set/{split}/a.jpg")
+        write(file.format(split), coco_file(as_polygons(), ["a.jpg"]))
+    (pair,) = project.init(folders=("set", "set")).test
+    assert (pair.name, pair.masks[0]) == ("val2017/a", Path(file.format("val2017")).resolve())
+
+
+def test_labelme_files_may_carry_their_image(project):
+    for name in ("a", "empty"):
+        data = base64.b64encode(Path(f"images/{name}.jpg").read_bytes()).decode()
+        shapes = [{"label": "wall", "points": ring(*WALL)}]
+        write(f"only/{name}.json", {"shapes": shapes, "imageData": data, "imagePath": "../x.jpg"})
+    dataset = project.init(folders=("only", "only"))
+    assert dataset.train[0].image.read_bytes() == Path("images/a.jpg").read_bytes()
+    assert len(dataset.train) == 2
+
+
+def test_a_listed_path_never_leads_outside(project):
+    project.save("secret.jpg")
+    names = ("a.jpg", "../secret.jpg", str(Path("secret.jpg").resolve()))
+    write("masks/x.json", coco_file(as_polygons(), names))
+    assert list(project.labels()) == ["a"]
+    assert "masks, without an image, left out (2)" in project.out
+
+
+ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("x.xml", ENTITY + cvat_file(""), "XML entities are not read"),
+        ("x.xml", cvat_file("<a>" * 500 + "</a>" * 500), "nested too deeply"),
+        ("x.xml", "<annotations><track/></annotations>", "tracks of a video"),
+        ("x.xml", cvat_file(CVAT_WINDOW.replace("120", "99")), "do not add up"),
+        ("x.xml", cvat_file(CVAT_WINDOW).replace('"64"', '"32"'), "its size is 32×48"),
+        ("x.json", '{"categories": ' + "[" * 50_000, "nested too deeply"),
+        ("x.json", coco_file([{"size": [22000, 22000], "counts": "0"}]), "not the size of its"),
+        ("x.json", coco_file([], ["b.jpg"]), "lists no image that is in"),
+        ("x.json", coco_file([], ["a.jpg", "a.jpg"]), "a.jpg is listed twice"),
+        ("a.json", {"shapes": [], "imageWidth": 22000, "imageHeight": 22000}, "size is 22000×"),
+        ("a.txt", "0 1.5 1.5 30 2 30 40", "line 1: it needs points as shares"),
+        ("a.geojson", {"features": [*features(qupath), 3]}, "not valid GeoJSON"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_faulty_files_are_named(project, name, content, message):
+    write(f"masks/{name}", content)
+    assert message in project.refused()
