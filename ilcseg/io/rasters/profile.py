@@ -160,14 +160,9 @@ class Profile:
         """Whether a model of photos finds this image's white from its bit depth."""
         if raster.dtype.kind == "u" and raster.dtype.itemsize == 2:
             return raster.geo is None or self.dtype != "uint8"
-        # Format 1 and `data.white` take any file of one band that 16 bits could hold.
-        return (
-            self.dtype is None
-            and raster.bands == 1
-            and not isinstance(raster, ArrayRaster)
-            and all(
-                np.array_equal(each, each.clip(0).round() % 65536.0) for each in raster.glimpses
-            )
+        # Format 1 and `data.white` take any grey image that 16 bits could hold.
+        return self.dtype is None and all(
+            (values == values[:, :1].clip(0).round() % 65536.0).all() for values in raster.glimpses
         )
 
     def describe(self) -> str:

@@ -200,9 +200,16 @@ def _missing(values: Array, nodata: float | None) -> Array | None:
         if nodata is not None and (marked := values == nodata).any():
             # A band of a real pixel may well be 0, or any byte. It is never -9999.
             is_ordinary = nodata == 0 or values.itemsize == 1
-            marked = marked.all(axis=2) if is_ordinary else marked.any(axis=2)
+            marked = _in_every_band(marked) if is_ordinary else marked.any(axis=2)
             missing = marked if missing is None else missing | marked
     return missing
+
+
+def _in_every_band(flags: Array) -> Array:
+    """numpy is slow along a short axis, so it sees only the pixels that the first band leaves."""
+    every = flags[..., 0].copy()
+    every[every.copy()] = flags[every].all(axis=1)
+    return every
 
 
 def blank(window: Window, bands: int, dtype: DTypeLike) -> Array:

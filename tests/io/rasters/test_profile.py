@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from ilcseg import InputError
+from ilcseg import InputError, read_image
 from ilcseg.io.rasters import ArrayRaster, open_raster
 from ilcseg.io.rasters.filling import filled
 from ilcseg.io.rasters.profile import Profile
@@ -165,3 +165,5 @@ def test_format_1_keeps_its_rules(tmp_path):
         raster = open_raster(tmp_path / name)
         check_suits(Profile(), raster, force=False)
         np.testing.assert_array_equal(Profile().picture(raster).values, expected)
+    grey = picture(Profile(), read_image(tmp_path / "a.tif"))
+    np.testing.assert_array_equal(grey, PHOTO[..., [0, 0, 0]])
