@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from ilcseg.arrays import Item, Parallel, Result
 from ilcseg.errors import InputError
 from ilcseg.io.atomic import atomic
-from ilcseg.io.rasters import open_raster
+from ilcseg.io.rasters import Raster, open_raster
 
 # Files of fewer bytes than this, all told, decode in a moment.
 _WORTH_REMEMBERING = 20e6
@@ -26,9 +26,9 @@ def serially(function: Callable[[Item], Result], items: Iterable[Item], /) -> li
     return [function(item) for item in items]
 
 
-def pixel_digest(path: Path) -> str:
+def pixel_digest(source: Path | Raster) -> str:
     """The same for the same upright pixels, whatever the file's name, type or tags."""
-    image = open_raster(path)
+    image = source if isinstance(source, Raster) else open_raster(source)
     height, width = image.shape
     digest, rows = hashlib.sha256(f"{height} {width}".encode()), -(-_PIXELS_AT_ONCE // width)
     for plane, top in product(range(image.planes), range(0, height, rows)):

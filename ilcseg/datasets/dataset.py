@@ -9,8 +9,8 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.datasets.labels.protocol import Page
-from ilcseg.datasets.strokes import held_out_pixels
 from ilcseg.errors import InputError
+from ilcseg.imaging.strokes import held_out_pixels
 from ilcseg.io.images import upright
 from ilcseg.io.legend import Legend
 from ilcseg.io.masks import UNPAINTED, Mask, mask_shape, open_mask, read_mask
@@ -104,6 +104,10 @@ class FileSample:
     @property
     def marks(self) -> int | None:
         return self.pair.marks
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pair.shape_in(self.profile.open(self.pair.image))
 
     def image(self) -> Array:
         pair = self.pair
