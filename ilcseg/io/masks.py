@@ -11,10 +11,11 @@ import numpy as np
 from PIL import Image
 
 from ilcseg.arrays import VOID, Array
+from ilcseg.config.data import MAX_PIXELS
 from ilcseg.errors import InputError
 from ilcseg.io.legend import Legend, pack, standard_colour
 from ilcseg.io.png import palette_png
-from ilcseg.io.rasters import Pixels, Raster, Window, open_raster
+from ilcseg.io.rasters import ArrayRaster, Pixels, Raster, Window, open_raster
 from ilcseg.io.rasters.photos import Photo, load, opened
 
 #: In place of a value or colour, where a mask is transparent.
@@ -89,6 +90,12 @@ def read_mask(
 
         return _of_numbers(raster, aligned(raster, on, window))
     return _of_numbers(raster, raster.stored(window, plane))
+
+
+def mask_of_array(array: Array, name: str) -> Mask:
+    raster = ArrayRaster(array, name)
+    raster.check(MAX_PIXELS)
+    return _of_numbers(raster, raster.stored())
 
 
 def _needs_aligning(mask: Raster, image: Raster) -> bool:
