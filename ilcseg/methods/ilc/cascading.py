@@ -6,15 +6,14 @@ fit. Those scores set the threshold and choose the windows that the next level l
 level itself is the mean of the two fits; the first is the linear classifier as it was trained.
 """
 
-from functools import partial
-
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
 from ilcseg.io.legend import is_background
 from ilcseg.methods.ilc.config import IlcConfig
 from ilcseg.methods.ilc.one_vs_rest import count_targets
-from ilcseg.methods.ilc.training import OneVsRest, Targets, keep_outputs
+from ilcseg.methods.ilc.targets import Targets
+from ilcseg.methods.ilc.training import OneVsRest
 from ilcseg.methods.protocol import Job, Made
 from ilcseg.methods.words.training.problem import narrow
 
@@ -34,7 +33,8 @@ def cascade(job: Job[IlcConfig], made: Made) -> Arrays:
     )
     if not len(owners):
         return trained
-    targets = problem.targets(owners)
+    targets = problem.targets()
+    targets.keep(owners)
     levels = [trained | {"thresholds": trained["thresholds"].copy()}]
     for level in range(settings.max_levels):
         label = f"level {level + 1}"
@@ -56,7 +56,7 @@ def cascade(job: Job[IlcConfig], made: Made) -> Arrays:
                 narrow(weights) | {"biases": biases, "owners": owners, "thresholds": thresholds}
             )
         del fits, held_out
-        job.executor.threads(partial(_keep_only, useful), targets)
+        targets.keep(useful)
     return trained | {
         name: np.concatenate([level[name] for level in levels], axis=-1) for name in _BY_OUTPUT
     }
@@ -80,10 +80,6 @@ def _present(problem: OneVsRest, views: Array) -> Array:
     return found[:-1]
 
 
-def _keep_only(outputs: Array, by_size: list[Array]) -> None:
-    by_size[:] = [keep_outputs(size, outputs) for size in by_size]
-
-
 class _HeldOut:
     """Each view, with the fit that did not train on it. Scoring twice is cheaper than storing."""
 
@@ -102,20 +98,20 @@ class _HeldOut:
 
     def thresholds(self, max_loss: float) -> Array:
         """For each output, the highest that loses at most that share of its positives."""
-        outputs = self._targets[0][0].shape[2]
+        outputs = len(self._fits[0][1])
 
-        def positives(view: int) -> list[tuple[Array, Array]]:
+        def positives(view: int) -> list[Array]:
             found = []
             for scores, targets in self._score(view):
                 at = np.flatnonzero(targets > 0)
                 found.append((scores.ravel()[at], (at % outputs).astype(np.uint8)))
-            return found
+            scores, owners = map(np.concatenate, zip(*found, strict=True))
+            return [scores[owners == output] for output in range(outputs)]
 
-        parts = self._threads(positives, self._views)
-        scores, owners = map(np.concatenate, zip(*(p for view in parts for p in view), strict=True))
         thresholds = np.full(outputs, -np.inf, np.float32)
-        for output in np.unique(owners):
-            thresholds[output] = np.quantile(scores[owners == output], max_loss, method="lower")
+        for output, parts in enumerate(zip(*self._threads(positives, self._views), strict=True)):
+            if len(scores := np.concatenate(parts)):
+                thresholds[output] = np.quantile(scores, max_loss, method="lower")
         return thresholds
 
     def reject(self, thresholds: Array) -> Array:
@@ -125,10 +121,13 @@ class _HeldOut:
         """
 
         def prune(view: int) -> tuple[Array, Array]:
-            _, before = count_targets([self._targets[view]])
-            for scores, targets in self._score(view):
+            scored = self._score(view)
+            own = [targets for _, targets in scored]
+            _, before = count_targets([own])
+            for scores, targets in scored:
                 targets *= scores >= thresholds
-            return before, count_targets([self._targets[view]])[1]
+            self._targets.narrow(view, own)
+            return before, count_targets([own])[1]
 
         return np.asarray(np.sum(self._threads(prune, self._views), axis=0))
 

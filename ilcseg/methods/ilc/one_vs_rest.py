@@ -1,21 +1,19 @@
 """Logistic regression of each class against the rest, on the windows of every size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.methods.ilc.cascade import sigmoid
+from ilcseg.methods.ilc.targets import Targets
 from ilcseg.runtime.jit import kernel
 from ilcseg.runtime.simd import LANES, load, splat, store
 
 
-def count_targets(targets: Sequence[Sequence[Array]]) -> tuple[Array, Array]:
+def count_targets(targets: Iterable[Sequence[Array]]) -> tuple[Array, Array]:
     """Each output's positive and negative windows."""
-    counts = np.zeros((2, targets[0][0].shape[2]))
-    for image in targets:
-        for size in image:
-            counts += _count(size)
+    counts = np.sum([_count(size) for image in targets for size in image], axis=0, dtype=float)
     return counts[0], counts[1]
 
 
@@ -26,13 +24,11 @@ def prior_biases(positives: Array, negatives: Array, positive_weight: float) -> 
 
 
 class OneVsRestLoss:
-    """`targets` holds (rows, columns, outputs) of +1, −1 and 0 for each image and size."""
-
     _BIAS_RATE = 0.1
 
-    def __init__(self, targets: Sequence[Sequence[Array]], images: Array, positive_weight: float):
+    def __init__(self, targets: Targets, images: Array, positive_weight: float):
         self._targets, self._positive_weight = targets, float(positive_weight)
-        positives, negatives = count_targets([targets[image] for image in images])
+        positives, negatives = count_targets(targets[image] for image in images)
         self.outputs = len(positives)
         self.biases = prior_biases(positives, negatives, positive_weight)
         self._squares = np.full_like(self.biases, 1e-12)

@@ -7,20 +7,16 @@ import numpy as np
 from ilcseg.arrays import Array, Arrays
 from ilcseg.methods.ilc.config import IlcConfig
 from ilcseg.methods.ilc.one_vs_rest import OneVsRestLoss
-from ilcseg.methods.pixels.targets import target_table
+from ilcseg.methods.ilc.targets import Targets
 from ilcseg.methods.protocol import Job, Made
 from ilcseg.methods.words.training.problem import Problem, narrow
-from ilcseg.runtime.simd import padded
-
-#: For each view and size, (rows, columns, outputs): +1 positive, −1 negative, 0 left out.
-Targets = list[list[Array]]
 
 
 def train(job: Job[IlcConfig], made: Made) -> Arrays:
     problem = OneVsRest(job, made)
     classes, views = problem.classes, np.arange(len(problem.words))
     rng = np.random.default_rng([job.config.seed, 0])
-    weights, biases = problem.fit(problem.targets(np.arange(classes)), views, rng, "training")
+    weights, biases = problem.fit(problem.targets(), views, rng, "training")
     return problem.kept | {
         **narrow(weights[..., :classes]),
         "biases": biases[:classes],
@@ -30,17 +26,8 @@ def train(job: Job[IlcConfig], made: Made) -> Arrays:
 
 
 class OneVsRest(Problem[IlcConfig]):
-    def targets(self, owners: Array) -> Targets:
-        """With one output for each of these classes."""
-        tables = {
-            marks: keep_outputs(target_table(self.classes, marks), owners)
-            for marks in set(self.marks)
-        }
-
-        def of_view(view: int) -> list[Array]:
-            return [tables[self.marks[view]].take(grid, axis=0) for grid in self.labels[view]]
-
-        return self._job.executor.threads(of_view, range(len(self.labels)))
+    def targets(self) -> Targets:
+        return Targets(self.labels, self.marks, self.classes)
 
     def fit(
         self, targets: Targets, views: Array, rng: np.random.Generator, label: str
@@ -55,10 +42,3 @@ class OneVsRest(Problem[IlcConfig]):
             return fit_sampled(self.windows, words, chosen, settings, rng, progress)
         loss = OneVsRestLoss(targets, views, settings.positive_weight)
         return self.descent(label).fit(self.windows, self.words, views, loss, rng), loss.biases
-
-
-def keep_outputs(values: Array, outputs: Array) -> Array:
-    """Some of the last axis, padded with zeros."""
-    kept = np.zeros((*values.shape[:-1], padded(len(outputs))), values.dtype)
-    kept[..., : len(outputs)] = values[..., outputs]
-    return kept

@@ -90,9 +90,9 @@ def test_levels_lose_few_positives_on_images_that_they_did_not_see(tiny_original
     losses, reject = [], cascading._HeldOut.reject
 
     def watched(self, thresholds):
-        before, _ = cascading.count_targets(self._targets)
+        before, _ = cascading.count_targets(self._targets[view] for view in self._views)
         negatives = reject(self, thresholds)
-        after, _ = cascading.count_targets(self._targets)
+        after, _ = cascading.count_targets(self._targets[view] for view in self._views)
         losses.append((1 - after[before > 0] / before[before > 0]).max())
         return negatives
 
