@@ -17,7 +17,7 @@ import ilcseg
 from ilcseg.arrays import Array
 from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
-from ilcseg.methods.scenes import felzenszwalb
+from ilcseg.methods.scenes import signatures
 from ilcseg.model import Model
 from ilcseg.runtime.executor import Executor
 
@@ -48,7 +48,7 @@ def measure(model: Model, images: Sequence[Array]) -> dict[str, float]:
         with (
             patch.object(cv2, "SIFT") as sift,
             patch.object(
-                felzenszwalb, "felzenszwalb", timed("felzenszwalb", felzenszwalb.felzenszwalb)
+                signatures, "find_regions", timed("felzenszwalb", signatures.find_regions)
             ),
         ):
             sift.create = lambda **options: TimedSift(create(**options))

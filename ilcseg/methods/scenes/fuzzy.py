@@ -1,5 +1,7 @@
 """A k-means vocabulary and its fuzzy bag of words (Bouachir et al., sections II-B and II-C)."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 from scipy.sparse import coo_array
@@ -22,9 +24,13 @@ def learn_vocabulary(descriptors: Array, words: int, seed: int) -> Array:
         return descriptors
     random = np.random.default_rng(seed)
     sample = descriptors[random.permutation(len(descriptors))[:_SAMPLES]].astype(np.float32)
-    cv2.setRNGSeed(int(random.integers(2**31)))
     nearest = np.empty((len(sample), 1), np.int32)
-    _, _, centres = cv2.kmeans(sample, words, nearest, _STOP, 1, cv2.KMEANS_PP_CENTERS)
+    # OpenCV has a generator for each thread, and the caller's is not ours to seed.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(cv2.setRNGSeed, int(random.integers(2**31)))
+        _, _, centres = thread.submit(
+            lambda: cv2.kmeans(sample, words, nearest, _STOP, 1, cv2.KMEANS_PP_CENTERS)
+        ).result()
     return np.asarray(np.rint(centres), np.uint8)
 
 
