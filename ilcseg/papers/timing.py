@@ -61,4 +61,4 @@ def with_more_classes(model: Model, count: int) -> Model:
     arrays["frequencies"] = model.arrays["frequencies"][sources]
     names = tuple(model.classes[source] for source in sources)
     colours = tuple(model.legend.colours[source] for source in sources)
-    return Model(model.config, Legend(names, tuple(range(count)), colours), model.white, arrays)
+    return model.changed(legend=Legend(names, tuple(range(count)), colours), arrays=arrays)

@@ -10,7 +10,7 @@ def take_over() -> None:
     # each image's memory back to the system, and faults it in again for the next.
     bytes(31 * 2**20)
     # What matters in these libraries' remarks on a file reaches the user as our own message.
-    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.|rasterio")
     warnings.filterwarnings("ignore", "flock not supported")
     for library in ("tifffile", "rasterio"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
