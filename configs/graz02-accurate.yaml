@@ -2,3 +2,5 @@
 preset: accurate
 data:
   layout: graz02
+features:
+  working_size: 448  # many of the people are small

@@ -1,10 +1,11 @@
-"""The scikit-image peer: its trainable segmentation, a random forest on multiscale features."""
+"""Random forests on each pixel's filter responses: scikit-image's recipe, and ilastik's."""
 
 import numpy as np
 from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
-from bench.peer import PeerSegmentation, sample_features, sample_weights
+from bench.filters import filter_bank
+from bench.peer import SAMPLES, PeerSegmentation, sample_features, sample_weights
 from ilcseg.arrays import Array
 from ilcseg.datasets.dataset import Dataset
 from ilcseg.runtime.executor import Executor
@@ -19,20 +20,32 @@ def _describe(rgb: Array) -> Array:
 
 class Forest:
     name = "scikit-image forest"
+    describe = staticmethod(_describe)
+    samples, tree_samples, trees, depth = SAMPLES, 50_000, 50, 10
 
     def __init__(self, dataset: Dataset, executor: Executor, balance: float = 0) -> None:
-        features, labels = sample_features(dataset, _describe, executor)
+        features, labels = sample_features(dataset, self.describe, executor, self.samples)
         self.n_classes = len(dataset.legend.names)
         self.forest = RandomForestClassifier(
-            50, max_depth=10, max_samples=0.25, random_state=0, n_jobs=executor.jobs
+            self.trees,
+            max_depth=self.depth,
+            max_samples=min(self.tree_samples, len(labels)),
+            random_state=0,
+            n_jobs=executor.jobs,
         )
         self.forest.fit(features, labels, sample_weights(labels, balance))
         self.forest.set_params(n_jobs=1)
 
     def segment(self, rgb: Array) -> "Votes":
-        features = _describe(rgb)
+        features = self.describe(rgb)
         votes = self.forest.predict_proba(features.reshape(-1, features.shape[2]))
         return Votes(votes.reshape(*rgb.shape[:2], -1), self.forest.classes_, self.n_classes)
+
+
+class FilterForest(Forest):
+    name = "filter forest"
+    describe = staticmethod(filter_bank)
+    samples, tree_samples, trees, depth = 100_000, 25_000, 100, None
 
 
 class Votes(PeerSegmentation):

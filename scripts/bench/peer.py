@@ -1,6 +1,7 @@
 """What the peers share: sampling their training data, and scoring any segmenter as ilcseg does."""
 
 from collections.abc import Callable
+from importlib import import_module
 
 import numpy as np
 
@@ -12,6 +13,13 @@ from ilcseg.methods.protocol import Segmentation
 from ilcseg.runtime.executor import Executor
 
 SAMPLES = 200_000
+PEERS = {
+    "probe": ("probe", "Probe"),
+    "dinov2": ("dinov2", "Dinov2Probe"),
+    "forest": ("forest", "Forest"),
+    "filters": ("forest", "FilterForest"),
+    "unet": ("unet", "UNet"),
+}
 
 
 class PeerSegmentation(Segmentation):
@@ -21,14 +29,14 @@ class PeerSegmentation(Segmentation):
 
 
 def sample_features(
-    dataset: Dataset, describe: Callable[[Array], Array], executor: Executor
+    dataset: Dataset, describe: Callable[[Array], Array], executor: Executor, count: int = SAMPLES
 ) -> tuple[Array, Array]:
-    """About SAMPLES labelled feature vectors, as many from each training image.
+    """About `count` labelled feature vectors, as many from each training image.
 
     `describe` gives (rows, columns, features) on an even grid over the image. Where a mask marks
     one class only, its other pixels count as background.
     """
-    each = -(-SAMPLES // len(dataset.train))
+    each = -(-count // len(dataset.train))
 
     def draw(_: None, index: int) -> tuple[Array, Array]:
         rgb, truth = dataset.read(dataset.train[index])
@@ -67,3 +75,9 @@ def score(
     for one in executor.map(count, range(len(dataset.test)), None, "score"):
         tally.merge(one)
     return Metrics(tally, dataset.legend.names, dataset.description)
+
+
+def peer_class(name: str) -> type:
+    """Imported only now, as some need torch. Each takes (dataset, executor, balance)."""
+    module, attribute = PEERS[name]
+    return getattr(import_module(f"bench.{module}"), attribute)

@@ -10,10 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from bench.peer import PeerSegmentation, sample_features, sample_weights
-from bench.resnet import CHANNELS, open_backbone
+from bench.peer import SAMPLES, PeerSegmentation, sample_features, sample_weights
+from bench.resnet import open_backbone
 from ilcseg.arrays import Array
 from ilcseg.datasets.dataset import Dataset
+from ilcseg.imaging.resizing import resize, working_shape
 from ilcseg.runtime.executor import Executor
 
 # Call it before timing the training, which should not include a download.
@@ -22,18 +23,22 @@ backbone = cache(open_backbone)
 _NEVER = -1e4
 
 
-def _features(rgb: Array) -> Array:
-    """(CHANNELS, rows, columns)."""
-    return np.asarray(backbone().run(None, {"rgb": rgb[None]})[0][0])
-
-
 class Probe:
     name = "ResNet-18 probe"
+    prepare = staticmethod(backbone)
 
-    def __init__(self, dataset: Dataset, executor: Executor, balance: float = 0) -> None:
-        backbone()
+    def __init__(
+        self,
+        dataset: Dataset,
+        executor: Executor,
+        balance: float = 0,
+        working_size: int | None = None,
+        samples: int = SAMPLES,
+    ) -> None:
+        self.working_size = working_size
+        self.prepare()
         features, labels = sample_features(
-            dataset, lambda rgb: _features(rgb).transpose(1, 2, 0), executor
+            dataset, lambda rgb: self.features(rgb).transpose(1, 2, 0), executor, samples
         )
         scaler = StandardScaler(copy=False)
         head = LogisticRegression(C=0.01, tol=1e-3)
@@ -41,15 +46,19 @@ class Probe:
             head.fit(scaler.fit_transform(features), labels, sample_weights(labels, balance))
         # With two classes, scikit-learn gives the second one's weights alone.
         learned = head.classes_[-len(head.coef_) :]
-        self.weights = np.zeros((len(dataset.legend.names), CHANNELS), np.float32)
+        self.weights = np.zeros((len(dataset.legend.names), features.shape[1]), np.float32)
         self.weights[learned] = head.coef_ / scaler.scale_
         self.bias = np.full(len(self.weights), _NEVER, np.float32)
         self.bias[head.classes_] = 0
         self.bias[learned] = head.intercept_ - self.weights[learned] @ scaler.mean_
 
+    def features(self, rgb: Array) -> Array:
+        """(channels, rows, columns)."""
+        return backbone()([resize(rgb, working_shape(rgb.shape, self.working_size))[None]])[0]
+
     def segment(self, rgb: Array) -> "Logits":
-        features = _features(rgb)
-        logits = self.weights @ features.reshape(CHANNELS, -1) + self.bias[:, None]
+        features = self.features(rgb)
+        logits = self.weights @ features.reshape(len(features), -1) + self.bias[:, None]
         return Logits(logits.reshape(-1, *features.shape[1:]), rgb.shape[1::-1])
 
 

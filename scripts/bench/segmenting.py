@@ -9,7 +9,7 @@ import cv2
 from bench.forest import Forest
 from bench.probe import Probe
 from bench.results import Ratio, ratio_table, side_by_side
-from bench.setup import PAPER, VGA, Setup, spread_subset
+from bench.setup import PAPER, PEER_IMAGES, VGA, Setup, spread_subset
 from ilcseg.arrays import Array
 from ilcseg.datasets import open_dataset
 from ilcseg.evaluation.table import Table
@@ -25,8 +25,6 @@ from ilcseg.runtime.executor import Executor
 QVGA = (320, 240)
 TWELVE_MEGAPIXELS = (4000, 3000)
 _SIZES = (QVGA, VGA, (1920, 1080), TWELVE_MEGAPIXELS)
-# A peer's speed does not depend on how many images it learned from.
-_PEER_IMAGES = 12
 
 
 def probe(setup: Setup) -> Iterator[str]:
@@ -35,17 +33,19 @@ def probe(setup: Setup) -> Iterator[str]:
         model = setup.model(name)
         if model.config.preset != "fast":
             continue
-        dataset = spread_subset(open_dataset(setup.config(name).data), _PEER_IMAGES)
-        contestants = {"probe": Probe(dataset, setup.executor).segment, name: model.segment}
-        for size, required, goal in ((VGA, 5, 10), (QVGA, 3, None)):
+        dataset = spread_subset(open_dataset(setup.config(name).data), PEER_IMAGES)
+        peer = Probe(dataset, setup.executor, working_size=model.config.working_size)
+        contestants = {"probe": peer.segment, name: model.segment}
+        for size in (VGA, QVGA):
             times = side_by_side(contestants, setup.images(size))
             label = f"probe / {name} ({_scale(model)}), {_named(size)}"
-            ratios.append(Ratio(label, times["probe"], times[name], "ms", required, goal))
-    yield ratio_table("The fast preset against the ResNet-18 probe, on one thread", ratios)
+            ratios.append(Ratio(label, times["probe"], times[name], "ms", 10, 20))
+    note = "Both work at the model's working size, and give labels at the image's."
+    yield ratio_table("The fast preset against the ResNet-18 probe, on one thread", ratios, note)
 
 
 def forest(setup: Setup) -> Iterator[str]:
-    peer = Forest(spread_subset(setup.dataset("graz02"), _PEER_IMAGES), setup.executor)
+    peer = Forest(spread_subset(setup.dataset("graz02"), PEER_IMAGES), setup.executor)
     contestants = {"forest": peer.segment, PAPER: setup.model(PAPER).segment}
     times = side_by_side(contestants, setup.images())
     ratio = Ratio(f"forest / {PAPER}, {_named(VGA)}", times["forest"], times[PAPER], "ms", 10, 20)

@@ -34,6 +34,8 @@ _RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 MODELS = tuple(_RECIPES)
 VGA = (640, 480)
+#: A peer's speed does not depend on how many images it learned from.
+PEER_IMAGES = 12
 
 
 @dataclass
@@ -49,6 +51,11 @@ class Setup:
     solver_images: int
     #: All the cores, for training that isn't timed. While it is open, libraries keep to one thread.
     executor: Executor
+    #: How many of Stanford's images `accurate` and its peer are timed on, in training.
+    training_images: int = 60
+    #: The presets and peers that are scored on the laboratory sets, and the draws of scribbles.
+    contestants: tuple[str, ...] = ("fast",)
+    draws: int = 5
 
     def model_path(self, name: str) -> Path:
         """The model in the work folder of that name, trained first if there is none."""

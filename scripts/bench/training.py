@@ -35,7 +35,7 @@ def training(setup: Setup) -> Iterator[str]:
     def train_probe() -> float:
         with Executor(1) as executor:
             start = time.perf_counter()
-            Probe(open_dataset(config.data), executor)
+            Probe(open_dataset(config.data), executor, working_size=config.working_size)
             return time.perf_counter() - start
 
     backbone()
@@ -52,7 +52,7 @@ def training(setup: Setup) -> Iterator[str]:
     yield Table(header, rows).markdown(f"Seconds for ilcseg run {FAST}", [])
     yield ratio_table(
         "Training on Stanford, on one thread",
-        [Ratio(f"probe / {FAST}", median(theirs), _training_seconds(one[1]), "s", 1, 2)],
+        [Ratio(f"probe / {FAST}", median(theirs), _training_seconds(one[1]), "s", 2, 4)],
         f"Medians of {_TURNS} turns. Both include reading the images and labels, and not saving.",
     )
 
