@@ -41,7 +41,7 @@ def draw(whole: Dataset, count: int, scribbled: bool, seed: int) -> tuple[Datase
 
 def rows(config: Config, arguments: argparse.Namespace, executor: Executor) -> Iterator[list[str]]:
     whole = open_dataset(config.data)
-    learners: dict[str, Learner] = {"ilcseg": lambda data: fit(config, data, executor).segment}
+    learners: dict[str, Learner] = {"ilcseg": lambda data: fit(config, data, executor).predict}
     if arguments.probe:
         backbone()
         learners[Probe.name] = lambda data: Probe(data, executor).segment

@@ -109,7 +109,7 @@ def scale(setup: Setup) -> Iterator[str]:
     large, small, ratios = setup.images(TWELVE_MEGAPIXELS), setup.images(), []
     for name, model in _dense_models(setup):
         config = with_values(model.config, {"features.working_size": None})
-        native = Model(config, model.legend, model.white, model.arrays)
+        native = model.changed(config)
         _nanoseconds(native, small[:1])  # Loads the compiled code.
         # In turns, so that a busy spell slows both alike.
         turns = [(_nanoseconds(native, [rgb]), _nanoseconds(native, small)) for rgb in large * 3]

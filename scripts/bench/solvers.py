@@ -75,6 +75,6 @@ def _fit(config: Config, dataset: Dataset, made: Made) -> Fit:
         arrays = train(job_for(config, dataset, executor), made)
         seconds, megabytes = time.perf_counter() - start, peak_megabytes()
     with Executor() as executor:
-        model = Model(config, dataset.legend, dataset.white, arrays)
-        metrics = score(model.segment, dataset, executor)
+        model = Model(config, dataset.legend, dataset.profile, arrays)
+        metrics = score(model.predict, dataset, executor)
     return Fit(seconds, megabytes, 100 * float(np.nanmean(metrics.precision_at_eer)))
