@@ -20,13 +20,13 @@ _POLYGONS_AT_ONCE = 4096
 
 
 def write_geojson(path: Path, labels: Array, names: Sequence[str], transform: Any, crs: Any) -> str:
-    """A polygon for each part, but for the background's. Gives the digest of the labels.
+    """A polygon for each part, but for the background's. Gives the digest of what they draw.
 
     `transform` is rasterio's, or its control points. Coordinates are longitude and latitude, as the
     standard asks, unless `crs` gives no way to those.
     """
-    shown = labels != VOID
-    for index in backgrounds(names):
+    shown, background = labels != VOID, backgrounds(names)
+    for index in background:
         shown &= labels != index
     polygons = features.shapes(labels, shown)
     with path.open("w", encoding="ascii") as file:
@@ -46,7 +46,7 @@ def write_geojson(path: Path, labels: Array, names: Sequence[str], transform: An
                 file.write(separator + json.dumps(feature))
                 separator = ",\n"
         file.write("\n]}\n")
-    return digest(labels)
+    return digest(np.where(shown, labels, background[0]) if background else labels)
 
 
 def _placed(rings: list[list[tuple[float, float]]], transform: Any, crs: Any) -> Iterator[Array]:

@@ -56,7 +56,7 @@ CORNERS = [
 def test_geojson_reads_back_as_the_mask(random_mask, tmp_path, transform, crs):
     labels = random_mask(2, 2, True, (90, 400))
     labels[:5] = 2  # A long edge, which bends in degrees.
-    assert write_geojson(tmp_path / "a", labels, NAMES, transform, crs) == digest(labels)
+    assert write_geojson(tmp_path / "a", labels, NAMES, transform, crs) == digest(labels.clip(0))
     found = json.loads((tmp_path / "a").read_text())["features"]
     assert any(len(feature["geometry"]["coordinates"]) > 1 for feature in found)
     shapes = []
