@@ -1,5 +1,5 @@
 # Each target makes its own environment in .venv, from the versions in requirements.lock.
-#   make demo | test | lint
+#   make demo | test | test-lowest | lint
 #   make graz02 | table1 | table2 | table3 | bench   [DATA=folder] [ARGS="more options"]
 
 PYTHON ?= python3
@@ -13,13 +13,20 @@ OPTIONS = --data "$(or $(DATA),data)" $(ARGS)
 # Without DATA, each named set is downloaded into data/, unless it is there.
 download = $(if $(DATA),,$(foreach name,$(1),$(BIN)/ilcseg download $(name) --data data &&) true)
 
-.PHONY: demo install install-dev test lint graz02 table1 table2 table3 bench lock
+.PHONY: demo install install-dev test test-lowest lint graz02 table1 table2 table3 bench lock
 
 demo: install
 	$(BIN)/ilcseg demo --workdir "$(WORK)/demo"
 
 test: install-dev
 	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Needs uv. Tests the oldest Python and libraries that pyproject.toml allows.
+test-lowest:
+	uv venv --quiet --clear --python 3.11 $(VENV)-lowest
+	uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct \
+		--editable ".[accurate,cluster]" --group test
+	$(VENV)-lowest/bin/python -m pytest -n auto $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -42,7 +49,7 @@ table3: install
 	$(call download,ig02)
 	$(BIN)/ilcseg tables configs/graz02.yaml --costs --workdir "$(WORK)/graz02" $(OPTIONS)
 
-bench: $(VENV)/.installed-bench
+bench: $(VENV)/.installed-bench $(VENV)/.installed-peers
 	$(call download,ig02 voc2007 stanford)
 	$(BIN)/python scripts/benchmark.py --work "$(WORK)" $(OPTIONS)
 
