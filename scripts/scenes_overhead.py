@@ -15,8 +15,8 @@ import cv2
 
 import ilcseg
 from ilcseg.arrays import Array
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
+from ilcseg.io.rasters import IMAGE_SUFFIXES
 from ilcseg.methods.scenes import signatures
 from ilcseg.model import Model
 from ilcseg.runtime.executor import Executor

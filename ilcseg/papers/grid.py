@@ -43,7 +43,8 @@ def variant(
     config: Config, folder: Path, name: str, changes: Mapping[str, Any], executor: Executor
 ) -> Workspace:
     """A workspace under `folder` for a changed config, with its caches in `folder` itself."""
-    return Workspace(with_values(config, changes), folder / "rows" / name, executor, cache=folder)
+    changed = with_values(config, {"data.calibrate_areas": False, **changes})  # No table has areas.
+    return Workspace(changed, folder / "rows" / name, executor, cache=folder)
 
 
 def row_workspace(config: Config, folder: Path, row: Row, executor: Executor) -> Workspace:

@@ -6,7 +6,8 @@ from rasterio import CRS, Affine, features, warp
 from rasterio.control import GroundControlPoint
 
 from ilcseg.arrays import VOID
-from ilcseg.io.labelme import read_labelme
+from ilcseg.datasets.labels import read_pages
+from ilcseg.datasets.labels.protocol import Canvas, Options
 from ilcseg.measuring.digest import digest
 from ilcseg.measuring.geojson import write_geojson
 from ilcseg.measuring.labelme import write_labelme
@@ -15,7 +16,8 @@ NAMES = ("background", "Bäume", "road")
 
 
 def read_back(path, names, shape):
-    drawing = read_labelme(path, shape)
+    canvas = Canvas(shape)
+    drawing = read_pages(path, "labelme", Options())[0].draw(canvas, canvas.whole)
     classes = [VOID if name == "__ignore__" else names.index(name) for name in drawing.names]
     return np.array([*classes, 0 if "background" in names else -9])[drawing.codes]
 
