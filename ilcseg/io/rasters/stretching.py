@@ -13,7 +13,7 @@ Range = tuple[float, float]
 # The bytes that are left at each end for the values outside the range.
 _SHOULDER = 12
 _PERCENTILES = (0.5, 99.5)
-_MOST_WIDENING = 4
+_FAR, _MOST_WIDENING = 4, 4
 
 
 def usual_range(values: Array) -> Range:
@@ -30,11 +30,12 @@ def usual_range(values: Array) -> Range:
 
 
 def widened(usual: Range, peak: float) -> Range:
-    """Makes room for rare bright things, such as spots on noise, by meeting their peak halfway."""
+    """Makes room for rare bright things, such as spots on noise, that lie far above the range."""
     low, high = usual
-    if low == high or peak <= high:
+    if low == high or peak - low <= _FAR * (high - low):
         return usual
-    return low, low + (high - low) * min(((peak - low) / (high - low)) ** 0.5, _MOST_WIDENING)
+    widening = ((peak - low) / (high - low) / _FAR) ** 0.5
+    return low, low + (high - low) * min(widening, _MOST_WIDENING)
 
 
 def stretch(values: Array, ranges: Sequence[Range], front: Sequence[int]) -> Array:

@@ -1,17 +1,14 @@
 """TIFF as ImageJ, OME, tifffile and paint programs write it: axes, pages, strips and tiles."""
 
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
-from typing import BinaryIO
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffPageSeries
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffPageSeries
 
-from ilcseg.arrays import Array
 from ilcseg.errors import InputError
-from ilcseg.io.rasters.arrays import has_bands_last, strips, unnamed_axes
+from ilcseg.io.rasters.arrays import has_bands_last, unnamed_axes
 from ilcseg.io.rasters.geo import stated_size
 from ilcseg.io.rasters.photos import FLIPS, Photo
 from ilcseg.io.rasters.raster import (
@@ -21,9 +18,9 @@ from ilcseg.io.rasters.raster import (
     Window,
     arrange,
     black_of,
-    blank,
     decoding,
 )
+from ilcseg.io.rasters.sheets import Sheets
 
 # Pixel scale, tie points, a matrix, the keys of a CRS, and a sensor model.
 _GEO_TAGS = (33550, 33922, 34264, 34735, 50844)
@@ -32,9 +29,6 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _JPEG_2000 = (COMPRESSION.APERIO_JP2000_RGB, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.JPEG2000)
 # A slide scanner's pictures of the slide itself.
 _ASIDES = ("Thumbnail", "Label", "Macro", "Map")
-
-#: Where a page's strips or tiles lie in the file, and how many bytes each has.
-Segments = tuple[Sequence[int], Sequence[int]]
 
 
 def open_tiff(path: Path, pages: Pages) -> Raster:
@@ -81,68 +75,80 @@ def _is_aside(series: TiffPageSeries) -> bool:
     return bool(series.keyframe.is_reduced or series.keyframe.is_mask or series.name in _ASIDES)
 
 
+def _axes(series: Sequence[TiffPageSeries], pages: Pages) -> list[tuple[str, int]]:
+    """Each axis's name and length, in the order of the file. S is the samples of a pixel."""
+    first, page = series[0], series[0].keyframe
+    axes = [(a, n) for a, n in zip(first.axes, first.shape, strict=True) if n > 1 or a in "YX"]
+    names, lengths = "".join(a for a, _ in axes).replace("I", "Q"), [n for _, n in axes]
+    if first.kind == "shaped" and set(names) <= set("QYXS"):
+        # tifffile has stored an array, and has had to guess at its axes.
+        if "S" not in names:
+            names = unnamed_axes(len(names), has_bands_last(lengths, pages))
+        elif names == "SYX" and pages == "planes":
+            names = "QYX"
+    if page.photometric == PHOTOMETRIC.RGB and "S" in names:
+        names = names.replace("C", "Q")
+    if len(series) > 1:
+        names, lengths = "Q" + names, [len(series), *lengths]
+    # Axes without a name need to be told apart.
+    spare = iter("QRUVW")
+    return [(next(spare) if a == "Q" else a, n) for a, n in zip(names, lengths, strict=True)]
+
+
 class Tiff(Raster):
     def __init__(
         self, path: Path, file: TiffFile, series: Sequence[TiffPageSeries], pages: Pages
     ) -> None:
         super().__init__(str(path))
         self._path = path
-        self._page = page = series[0].keyframe
-        self._decode_segment = page.decode
-        self._stored = np.dtype(file.byteorder + series[0].dtype.char)
-        self._segments = [segments for each in series for segments in _segments(each)]
+        page = series[0].keyframe
+        if page.imagedepth > 1:
+            raise InputError(f"{path}: its tiles are volumes; save it with a page for each plane")
+        self._sheets = sheets = Sheets(file, series)
+        self.dtype = sheets.dtype
+        axes = _axes(series, pages)
         #: Whether each page is a row of the image, with a band in each column.
-        self._sideways = series[0].axes == "QYX" and has_bands_last(series[0].shape, pages)
-        self._sideways &= series[0].kind == "shaped" and len(series) == 1
-        self.dtype = self._stored.newbyteorder("=")
-        if self._sideways:
-            self.shape, self.bands = (len(self._segments), page.imagelength), page.imagewidth
-            return
-        self._arrange(series, pages)
+        self._sideways = page.samplesperpixel == 1 and axes[-1][0] != "X"
+        self.shape = dict(axes)["Y"], dict(axes)["X"]
+        outer = dict(axes[: [axis for axis, _ in axes].index("Y")])
+        samples = outer.pop("S", 1)
+        channels, self.axes = arrange(outer, pages)
+        numbers = np.arange(len(sheets)).reshape(*outer.values(), -1)
+        if "C" in outer:
+            numbers = np.moveaxis(numbers, list(outer).index("C"), -2)
+        #: The sheets of each plane.
+        self._planes = numbers.reshape(self.planes, -1)
+        if self._sideways and channels > 1:
+            raise InputError(f"{path}: two of its axes are channels; save it with one")
+        self.bands = axes[-1][1] if self._sideways else channels * samples * sheets.together
+        self._alphas = self._find_alphas(page) if self.bands == page.samplesperpixel else []
+        self.has_alpha = bool(self._alphas)
+        self.bands -= len(self._alphas)
+        if (turn := page.tags.valueof("Orientation", 1)) in range(2, 9) and not self._sideways:
+            self.orientation, self.by_windows = int(turn), False
+            self.shape = self.shape[::-1] if turn >= 5 else self.shape
         self._read_appearance(page)
         self._read_units(file, page)
 
-    def _arrange(self, series: Sequence[TiffPageSeries], pages: Pages) -> None:
-        page, first = self._page, series[0]
-        if page.imagedepth > 1:
-            raise InputError(f"{self.name}: its tiles are volumes; save it with a page a plane")
-        alphas = self._alphas()
-        self.has_alpha = bool(alphas)
-        self._samples = np.delete(np.arange(page.samplesperpixel), alphas)
-        outer = first.axes[: first.ndim - page.ndim].replace("I", "Q").replace("S", "C")
-        if len(set(outer)) < len(outer):
-            outer = unnamed_axes(len(outer) + 2, False)[:-2]
-        sizes = dict(zip(outer, first.shape, strict=False))
-        if len(series) > 1:
-            sizes = {"R" if "Q" in sizes else "Q": len(series), **sizes}
-        channels, self.axes = arrange(sizes, pages)
-        numbers = np.arange(len(self._segments)).reshape(tuple(sizes.values()))
-        if "C" in sizes:
-            numbers = np.moveaxis(numbers, list(sizes).index("C"), -1)
-        #: The pages of each plane.
-        self._planes = numbers.reshape(-1, channels)
-        self.bands = channels * len(self._samples)
-        turn = page.tags.valueof("Orientation", 1)
-        self.orientation = int(turn) if turn in range(1, 9) else 1
-        self.by_windows = self.orientation == 1
-        stored = page.imagelength, page.imagewidth
-        self.shape = stored[::-1] if self.orientation >= 5 else stored
-
-    def _alphas(self) -> list[int]:
-        extras = self._page.extrasamples
-        is_rgb = self._page.photometric == PHOTOMETRIC.RGB and self.dtype.kind == "u"
-        if is_rgb and self._page.samplesperpixel == 4 and not extras:
-            # OpenCV leaves out the tag. Its fourth sample is alpha if it starts opaque or clear.
-            with self._path.open("rb") as file:
-                row = self._read(file, 0, (slice(0, 1), slice(0, self._page.imagewidth)))
-            return [3] if np.isin(row[..., 3], (0, np.iinfo(row.dtype).max)).all() else []
-        return [at - len(extras) for at, kind in enumerate(extras) if kind]
+    def _find_alphas(self, page: TiffPage) -> list[int]:
+        extras = page.extrasamples
+        # OpenCV leaves out the tag, and tifffile puts it on any array with four of something.
+        # Then the first row decides.
+        is_guess = page.is_shaped and (self._sheets.apart > 1 or self.dtype.kind != "u")
+        if self.bands != 4 or page.photometric != PHOTOMETRIC.RGB or (extras and not is_guess):
+            return [self.bands - len(extras) + at for at, kind in enumerate(extras) if kind]
+        with self._path.open("rb") as file:
+            row = self._sheets.read(file, self._planes[0, -1], np.s_[0:1, 0 : page.imagewidth])
+        levels = set(row[0, :, -1].tolist())
+        opaque = np.iinfo(row.dtype).max if self.dtype.kind == "u" else 1
+        is_alpha = levels == {opaque} if extras else levels <= {0, opaque}
+        return [3] if is_alpha and extras != (EXTRASAMPLE.UNSPECIFIED,) else []
 
     def _read_appearance(self, page: TiffPage) -> None:
         self.lossy = page.compression in _JPEG
         if "GDAL_NODATA" in page.tags:
             self.nodata = float(page.tags["GDAL_NODATA"].value.replace(",", "."))
-        if page.photometric == PHOTOMETRIC.RGB:
+        if page.photometric == PHOTOMETRIC.RGB and self.bands >= 3:
             self.composite = (0, 1, 2)
         levels, inverted = 2**page.bitspersample, page.photometric == PHOTOMETRIC.MINISWHITE
         if self.bands == 1 and page.photometric == PHOTOMETRIC.PALETTE and levels <= 256:
@@ -176,72 +182,18 @@ class Tiff(Raster):
 
     def _decode(self, window: Window, plane: int) -> Pixels:
         rows, columns = window
+        read, sheets = self._sheets.read, self._planes[plane]
         with decoding(self.name), self._path.open("rb") as file:
             if self._sideways:
                 row = columns, slice(0, self.bands)
-                pages = range(rows.start, rows.stop)
-                return Pixels(np.stack([self._read(file, page, row)[..., 0] for page in pages]))
+                return Pixels(np.stack([read(file, sheet, row)[..., 0] for sheet in sheets[rows]]))
             window = (columns, rows) if self.orientation >= 5 else window
-            parts = [self._read(file, page, window) for page in self._planes[plane]]
-        if len(self._samples) < self._page.samplesperpixel:
-            parts = [part.take(self._samples, axis=2) for part in parts]
+            parts = [read(file, sheet, window) for sheet in sheets]
         values = np.concatenate(parts, axis=2) if parts[1:] else parts[0]
+        if self.has_alpha:
+            values = np.delete(values, self._alphas, axis=2)
         if self.orientation >= 5:
             values = values.swapaxes(0, 1)
         if self.orientation in FLIPS:
             values = np.flip(values, (0, 1, (0, 1))[FLIPS[self.orientation]])
         return Pixels(values)
-
-    def _read(self, file: BinaryIO, number: int, window: Window) -> Array:
-        """All the samples of a window of one page."""
-        page, (offsets, counts) = self._page, self._segments[number]
-        separate, _, height, width, together = page.shaped
-        rows, columns = window
-        values = blank(window, separate * together, self._stored.newbyteorder("="))
-        if page.is_final:
-            row_bytes = width * together * self._stored.itemsize
-            for sample, (part, own) in product(range(separate), strips(rows, row_bytes)):
-                file.seek(offsets[0] + (sample * height + part.start) * row_bytes)
-                strip = np.frombuffer(file.read((part.stop - part.start) * row_bytes), self._stored)
-                strip = strip.reshape(part.stop - part.start, width, together)
-                values[own, :, sample : sample + together] = strip[:, columns]
-            return values
-        tall, wide = (
-            (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, width)
-        )
-        down, across = -(-height // tall), -(-width // wide)
-        for sample, top, left in product(
-            range(separate),
-            range(rows.start - rows.start % tall, rows.stop, tall),
-            range(columns.start - columns.start % wide, columns.stop, wide),
-        ):
-            index = (sample * down + top // tall) * across + left // wide
-            if not counts[index]:  # A sparse file leaves out the tiles that hold nothing.
-                tile = np.full((tall, wide, together), page.nodata, values.dtype)
-            else:
-                file.seek(offsets[index])
-                if len(data := file.read(counts[index])) < counts[index]:
-                    raise EOFError("its pixels are cut short")
-                decoded, *_ = self._decode_segment(
-                    data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader
-                )
-                tile = np.asarray(decoded)[0]
-            y, x = max(top, rows.start), max(left, columns.start)
-            tile = tile[y - top : rows.stop - top, x - left : columns.stop - left]
-            place = values[y - rows.start :, x - columns.start :, sample : sample + together]
-            place[: tile.shape[0], : tile.shape[1]] = tile
-        return values
-
-
-def _segments(series: TiffPageSeries) -> list[Segments]:
-    page = series.keyframe
-    count = series.size // page.size
-    if series.dataoffset is not None:
-        # ImageJ writes a large stack under the header of its first page.
-        if series.dataoffset + series.nbytes > page.parent.filehandle.size:
-            raise EOFError("its pixels are cut short")
-        return [((series.dataoffset + n * page.nbytes,), (page.nbytes,)) for n in range(count)]
-    found = [(each.dataoffsets, each.databytecounts) for each in series if each is not None]
-    if len(found) != count:
-        raise EOFError("some of its pages are missing")
-    return found

@@ -54,10 +54,11 @@ def test_true_is_the_object(tmp_path):
 
 
 @pytest.mark.parametrize("planes", [2, 3, 4, 5])
-@pytest.mark.parametrize("imagej", [True, False])
-def test_a_masks_pages_are_planes(tmp_path, planes, imagej):
+@pytest.mark.parametrize("options", [{"imagej": True}, {"photometric": "minisblack"}, {}])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_masks_pages_are_planes(tmp_path, planes, options):
     stack = np.stack([LABELS + plane for plane in range(planes)])
-    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=imagej, photometric="minisblack")
+    tifffile.imwrite(tmp_path / "a.tif", stack, **options)
     np.testing.assert_array_equal(read_mask(tmp_path / "a.tif", plane=1).codes, stack[1])
 
 

@@ -50,7 +50,7 @@ def test_units_do_not_matter(bands):
     expected = picture(learn(scene), scene).astype(int)
     assert expected.shape[2] == max(3, bands) and np.ptp(expected) > 220
     for form in (hot, (scene * 1000 + 33_000).astype(np.uint16), scene * 25 - 30, scene / 1e4):
-        assert np.quantile(abs(picture(learn(form), form) - expected), 0.999) <= 2
+        assert np.quantile(abs(picture(learn(form), form) - expected), 0.999) <= 3
 
 
 def test_a_value_means_the_same_in_every_image():

@@ -166,6 +166,33 @@ def test_pages_without_a_name_are_planes_unless_told(tmp_path):
         assert assert_reads(path, BANDS.astype(np.uint16), pages="bands").planes == 1
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize(
+    ("shape", "meant", "options"),
+    [
+        ((20, 30, 1), "YXC", {}),
+        ((20, 30, 2), "YXC", {}),
+        ((20, 30, 4), "YXC", {}),
+        ((3, 20, 30), "CYX", {}),
+        ((4, 20, 30), "CYX", {}),
+        ((5, 20, 30, 3), "ZYXC", {}),
+        ((5, 20, 30, 7), "ZYXC", {}),
+        ((5, 2, 20, 30), "ZCYX", {}),
+        ((5, 3, 20, 30), "ZCYX", {}),
+        ((20, 30, 25), "YXC", {"metadata": {"axes": "YXC"}}),
+        ((4, 20, 30), "ZYX", {"metadata": {"axes": "ZYX"}}),
+        ((2, 5, 20, 30), "CZYX", {"metadata": {"axes": "CZYX"}}),
+    ],
+)
+def test_an_array_that_tifffile_laid_out_by_guessing(tmp_path, shape, meant, options, compression):
+    array = RANDOM.random(shape)
+    tifffile.imwrite(tmp_path / "a.tif", array, compression=compression, **options)
+    lacking = "".join(set("ZC") - set(meant))
+    expected = np.einsum(f"{meant}{lacking}->ZYXC", array.reshape(shape + (1,) * len(lacking)))
+    assert assert_reads(tmp_path / "a.tif", expected[-1], len(expected) - 1).planes == len(expected)
+
+
 def test_a_pyramid_gives_its_full_level(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
         file.write(PLANES, subifds=1, tile=(16, 16), metadata={"axes": "CYX"})
