@@ -95,7 +95,10 @@ class OutputFolder:
     def figures(self, name: str, origin: Origin) -> Any:
         """The figures that an earlier run kept under this name, if they are up to date."""
         entry = self.entry(name)
-        return entry.figures if entry and entry.origin.matches(origin) else None
+        if entry is None or not entry.origin.matches(origin):
+            return None
+        self._follow(entry, origin)
+        return entry.figures
 
     def keep(self, name: str, origin: Origin, figures: object) -> None:
         self._append(Entry(name, origin, None, figures))

@@ -19,7 +19,7 @@ from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files
-from ilcseg.io.masks import read_labels_like
+from ilcseg.io.masks import read_labels_like, read_mask
 from ilcseg.io.rasters import RASTER_SUFFIXES, Raster
 
 log = logging.getLogger("ilcseg")
@@ -29,7 +29,7 @@ VIDEO_SUFFIXES = frozenset(
     | {".wmv", ".flv"}
 )
 #: With more of its pixels in no class's value or colour, a file is not a corrected mask.
-_MOST_UNLABELLED = 0.5
+_MOST_STRAY = 0.1
 
 
 class Source(NamedTuple):
@@ -142,9 +142,17 @@ class _Outputs:
                 return True
             if path.suffix not in MASKS:
                 return entry.origin.has_content_of(entry.origin.source)
-            return bool(np.mean(read_labels_like(path, self._legend) == VOID) < _MOST_UNLABELLED)
+            codes = read_mask(path).codes
+            _, others = np.unique(
+                codes[read_labels_like(path, self._legend) == VOID], return_counts=True
+            )
         except (OSError, InputError):
             return False
+        # The commonest of them may be nodata, or stand for unlabelled.
+        is_mask = bool(others.sum() - others.max(initial=0) < _MOST_STRAY * codes.size)
+        if is_mask and not entry.origin.has_content_of(entry.origin.source):
+            log.warning("passed over %s as a corrected mask; if it is an image, rename it", path)
+        return is_mask
 
     def _ledgers_above(self, folder: str) -> list[tuple[str, dict[str, bytes]]]:
         real = Path(folder).resolve()

@@ -16,22 +16,35 @@ from ilcseg.batch.outputs import Output
 class Result(NamedTuple):
     stem: str
     origin: Origin
-    #: The name of its mask, or of one of a stack's.
-    mask: str
-    edited: bool
+    #: Whether each of its masks is as it was written, by name. A stack has one, or one a plane.
+    masks: dict[str, bool]
+
+    def is_edited(self, plane: int | None) -> bool:
+        names = (
+            stem + ending for stem in (self.stem, plane_stem(self.stem, plane)) for ending in MASKS
+        )
+        return not all(self.masks.get(name, True) for name in names)
 
 
 def results_in(folder: OutputFolder, model: str) -> dict[str, Result]:
     """Those of this model whose masks are still there, by their stems."""
-    found = {}
+    found: dict[str, Result] = {}
+    latest: dict[str, int] = {}
     for entry in folder.entries():
         if entry.file and entry.origin.model == model and (stem := masked_stem(entry)):
             path = f"{folder.path}/{entry.name}"
             try:
-                edited = not entry.file.is_intact(path, os.lstat(path))
+                intact = entry.file.is_intact(path, os.lstat(path))
             except OSError:
                 continue
-            found[stem] = Result(stem, entry.origin, entry.name, edited)
+            # After a change of --format, there are two. The later one counts.
+            result = found.setdefault(stem, Result(stem, entry.origin, {}))
+            result.masks[entry.name] = intact
+            if entry.file.modified > latest.setdefault(stem, entry.file.modified):
+                found[stem], latest[stem] = (
+                    result._replace(origin=entry.origin),
+                    entry.file.modified,
+                )
     return found
 
 

@@ -14,7 +14,7 @@ from ilcseg.batch.outcome import Outcome
 from ilcseg.batch.outputs import Output
 from ilcseg.batch.planes import Job
 from ilcseg.batch.results import Result, records_of, results_in
-from ilcseg.batch.tables import Contents, is_at_hand, lines_for, tables_for
+from ilcseg.batch.tables import Contents, is_at_hand, lines_for, tables_for, tables_left
 from ilcseg.errors import InputError
 from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.methods.protocol import Explains
@@ -48,6 +48,8 @@ def segment_files(
             for table in tables:
                 with outcome.attempting(str(out / table.name)):
                     table.publish(Contents(job, folder, executor, lines))
+        for table in tables_left(job, folder) if outcome.segmented and inputs.images else ():
+            log.warning("%s lacks the new results; add --%s", out / table.name, table.output.option)
         if stale := next(folder.out_of_date(model.fingerprint), None):
             log.warning(
                 "%s still holds results of another model or an earlier input, such as %s",

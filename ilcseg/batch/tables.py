@@ -97,12 +97,13 @@ def _areas(path: Path, contents: Contents) -> None:
             cells: list[Cell] = []
             for file, result, plane, entry in contents.rows(outputs.AREAS, [line]):
                 areas = Areas.parse(entry.figures)
-                if areas.pixels is None and not result.edited:
+                edited = result.is_edited(plane)
+                if areas.pixels is None and not edited:
                     mask = read_labels_like(
-                        contents.job.out / result.mask, contents.job.model.legend
+                        contents.job.out / min(result.masks), contents.job.model.legend
                     )
                     areas = areas._replace(pixels=count_by_row(mask, len(classes)).sum(0).tolist())
-                cells = [file, "edited" if result.edited else "ok", areas.width, areas.height]
+                cells = [file, "edited" if edited else "ok", areas.width, areas.height]
                 cells += [*areas.share_cells(len(classes)), "" if areas.shares else "all nodata"]
                 cells += [_plane(plane)] * has_planes
                 add([*cells, *areas.further_cells(len(classes), squared)])
@@ -138,7 +139,11 @@ def _review_page(path: Path, contents: Contents) -> None:
 
     every = list(contents.rows(outputs.REVIEW))
     # An edited mask has been seen to.
-    rows = [row for row in every if is_at_hand(row.result, contents.job) and not row.result.edited]
+    rows = [
+        row
+        for row in every
+        if is_at_hand(row.result, contents.job) and not row.result.is_edited(row.plane)
+    ]
     doubts, looks = ([row.entry.figures[part] for row in rows] for part in (0, 1))
     cards = [_card(contents, rows[index]) for index in choose(doubts, looks)]
     text = page(cards, contents.job.model.legend, len(every))
@@ -221,3 +226,11 @@ _TABLES = (
 
 def tables_for(job: Job) -> list[Table]:
     return [table for table in _TABLES if getattr(job.options, table.output.option or "")]
+
+
+def tables_left(job: Job, folder: OutputFolder) -> list[Table]:
+    """Those that earlier commands wrote, and this one does not."""
+    others = (table for table in _TABLES if table not in tables_for(job))
+    return [
+        table for table in others if folder.entry(table.name) and (job.out / table.name).exists()
+    ]

@@ -121,6 +121,9 @@ def test_a_stack_goes_plane_by_plane(cli, files, model):
     assert cli("segment", model, *options, "-o", "png", "--format", "png").code == 0
     np.testing.assert_array_equal(files.mask("png/a/000001.png"), results[1].labels)
     assert files.rows("png/areas.csv") == rows
+    Image.new("L", (64, 48)).save("png/a/000001.png")
+    cli("segment", model, *options, "-o", "png", "--format", "png")
+    assert [row["status"] for row in files.rows("png/areas.csv")] == ["ok", "edited", "ok", "ok"]
 
 
 def test_bands_are_chosen_or_asked_for(cli, files, model):

@@ -31,7 +31,7 @@ def test_a_table_has_every_result_of_the_model(cli, files, model, option, table)
     first = [row for row in files.rows(f"out/{table}") if row["file"] == "one/a.jpg"]
     shutil.rmtree("one")
     Path("out/b.png").unlink()
-    cli("segment", model, "two", "-o", "out")
+    assert f"{table} lacks the new results" in cli("segment", model, "two", "-o", "out").err
     done = cli("segment", model, "three", "-o", "out", option)
     assert (done.code, "1 segmented, 0 up to date" in done.out) == (0, True)
     assert named(files, table) == {"one/a.jpg", "two/c.jpg", "three/d.jpg"}
