@@ -17,8 +17,8 @@ from ilcseg.batch.outputs import STACK, File, Form, form_of, plan
 from ilcseg.batch.planes import Job
 from ilcseg.config.data import DataConfig
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
+from ilcseg.io.rasters import IMAGE_SUFFIXES
 
 #: A file's device and inode, which links and letter case don't disguise.
 Identity = tuple[int, int]

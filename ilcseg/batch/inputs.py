@@ -16,11 +16,10 @@ from ilcseg.batch.names import MASKS
 from ilcseg.batch.outcome import one_input
 from ilcseg.batch.planes import Job
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files
 from ilcseg.io.masks import read_labels_like, read_mask
-from ilcseg.io.rasters import RASTER_SUFFIXES, Raster
+from ilcseg.io.rasters import IMAGE_SUFFIXES, RASTER_SUFFIXES, Raster
 
 log = logging.getLogger("ilcseg")
 

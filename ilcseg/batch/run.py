@@ -16,7 +16,7 @@ from ilcseg.batch.planes import Job
 from ilcseg.batch.results import Result, records_of, results_in
 from ilcseg.batch.tables import Contents, is_at_hand, lines_for, tables_for, tables_left
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
+from ilcseg.io.rasters import IMAGE_SUFFIXES
 from ilcseg.methods.protocol import Explains
 from ilcseg.model import Model
 from ilcseg.runtime.executor import Executor
