@@ -9,10 +9,9 @@ from ilcseg.datasets.coding import NameReader
 from ilcseg.datasets.dataset import Pair, check_fit
 from ilcseg.datasets.labels import kind_of
 from ilcseg.datasets.pairing import Affix, list_files, pair_up
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.legend import Legend, is_background
 from ilcseg.io.masks import mask_shape, read_labels_like
-from ilcseg.io.rasters import open_raster
+from ilcseg.io.rasters import IMAGE_SUFFIXES, open_raster
 
 _SHAPE_SUFFIXES = {".json", ".geojson"}
 

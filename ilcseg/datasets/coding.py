@@ -13,9 +13,9 @@ from ilcseg.datasets.dataset import Pair, check_fit, fitting_mask, foreground
 from ilcseg.datasets.labels import options_of, read_pages
 from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, OBJECT, Canvas, Drawing, Page
 from ilcseg.errors import InputError
-from ilcseg.io.images import upright
 from ilcseg.io.masks import UNLABELLED, UNPAINTED, Mask, look_up
 from ilcseg.io.rasters import Raster, open_raster
+from ilcseg.io.rasters.photos import upright
 
 _UNKNOWN = -3
 
@@ -35,6 +35,9 @@ class MaskReader:
     def __call__(self, pair: Pair) -> Array:
         (path,) = pair.masks
         mask = fitting_mask(path, pair, open_raster(pair.image, pages=self.pages), self.stored)
+        return self.classes_in(mask, path, pair)
+
+    def classes_in(self, mask: Mask, path: Path, pair: Pair | None = None) -> Array:
         ignored = dict.fromkeys(self.ignored, VOID)
         if self.kind == "objects":
             labels = look_up(mask.codes, {UNPAINTED: self.unpainted, 0: 0, **ignored}, 0)
@@ -89,10 +92,10 @@ class NameReader:
         return labels
 
 
-def _refuse(path: Path, pair: Pair, labels: Array, what: str, key: str) -> NoReturn:
+def _refuse(path: Path, pair: Pair | None, labels: Array, what: str, key: str) -> NoReturn:
     row, column = np.unravel_index(labels.argmin(), labels.shape)
-    top, _, left, _ = pair.bounds or (0, 0, 0, 0)
-    of_image = f" of {pair.image.name}" if pair.page else ""
+    top, _, left, _ = (pair and pair.bounds) or (0, 0, 0, 0)
+    of_image = f" of {pair.image.name}" if pair and pair.page else ""
     raise InputError(
         f"{path}: unknown {what} at x={left + column}, y={top + row}{of_image}; correct it, "
         f"or add it to data.labels or data.{key}"

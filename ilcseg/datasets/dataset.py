@@ -11,10 +11,10 @@ from ilcseg.arrays import VOID, Array
 from ilcseg.datasets.labels.protocol import Page
 from ilcseg.errors import InputError
 from ilcseg.imaging.strokes import held_out_pixels
-from ilcseg.io.images import upright
 from ilcseg.io.legend import Legend
 from ilcseg.io.masks import UNPAINTED, Mask, mask_shape, open_mask, read_mask
 from ilcseg.io.rasters import Raster, Window
+from ilcseg.io.rasters.photos import upright
 from ilcseg.io.rasters.profile import Profile
 from ilcseg.io.rasters.profiling import View
 

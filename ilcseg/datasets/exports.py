@@ -1,7 +1,7 @@
 """Pairs images with label files that name, carry or lie over them, whatever their stems."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from ilcseg.config.data import DataConfig
@@ -75,6 +75,18 @@ def pair_map(files: Files, config: DataConfig) -> Pairing:
         if page.is_map and image.geo and page.within(canvas, canvas.whole):
             pairs.append(Pair(name, path, (file,)))
     return pairing_of(pairs, files)
+
+
+def refuse_namesake(named: Pair, under: Sequence[Pair]) -> None:
+    """A layer often has the stem of the raster that was made from it, rather than the image's."""
+    image = open_raster(named.image)
+    for pair in under:
+        other = open_raster(pair.image)
+        if other.shape == image.shape and other.bands > image.bands:
+            raise InputError(
+                f"{named.masks[0]}: lies over both {named.image.name} and {pair.image.name}; "
+                "give the image's file in place of its folder"
+            )
 
 
 def pair_embedded(files: Files) -> list[Pair]:

@@ -13,11 +13,10 @@ from ilcseg.arrays import Array
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.dataset import Dataset, Pair, fitting_mask, locate, not_found
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.legend import Legend
 from ilcseg.io.listing import find_files
 from ilcseg.io.masks import Mask
-from ilcseg.io.rasters import open_raster
+from ilcseg.io.rasters import IMAGE_SUFFIXES, open_raster
 
 LEGEND = Legend(
     names=("background", "bike", "car", "person"),

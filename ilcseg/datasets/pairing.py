@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ilcseg.datasets.dataset import Pair
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
+from ilcseg.io.rasters import IMAGE_SUFFIXES
 
 #: LabelMe exports each photo to a folder of img.png, label.png and a list with this name.
 LABELME_NAMES = "label_names.txt"

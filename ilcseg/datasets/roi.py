@@ -8,8 +8,8 @@ from ilcseg.datasets.dataset import Pair
 from ilcseg.datasets.pairing import composed
 from ilcseg.datasets.several import claims
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
+from ilcseg.io.rasters import IMAGE_SUFFIXES
 
 
 def with_rois(pairs: Sequence[Pair], place: Path) -> tuple[Pair, ...]:

@@ -132,8 +132,8 @@ def _by_groups(
         parts = (members(groups[start :: config.folds]) for start in range(config.folds))
         folds = tuple(part for part in parts if part)
         text = (
-            f"{len(pairs)} for training, scored by cross-validation in {len(folds)} folds "
-            f"({unit}); the final model trains on all of them."
+            f"{len(pairs)} for training, scored by cross-validation in {len(folds)} "
+            f"fold{'s' * (len(folds) > 1)} ({unit}); the final model trains on all of them."
         )
         return Split(pairs, (), text, folds) if folds else None
     if by_lot:

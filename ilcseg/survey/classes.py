@@ -27,8 +27,13 @@ _KINDS = {
 
 
 def decide_classes(
-    tallies: Sequence[Tally], listed: NameList | None, request: Request, notes: Notes
+    tallies: Sequence[Tally],
+    listed: NameList | None,
+    request: Request,
+    notes: Notes,
+    customary: bool = True,
 ) -> None:
+    """Without `customary`, only what the request ignores is unlabelled."""
     asked = request.given.get("mask_kind")
     kind = asked or find_kind(tallies)
     present = {code for tally in tallies for code in tally.counts}
@@ -46,7 +51,7 @@ def decide_classes(
         _decide_objects(tallies, listed, ignored, notes)
         return
     notes.decide(_KINDS[kind], mask_kind=kind)
-    if void := customary_void(codes, names, kind):
+    if customary and (void := customary_void(codes, names, kind)):
         if kind != "colour" and not asked:
             doubts.refuse_doubtful_void(tallies, void, kind)
         ignored.add(void)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ilcseg.config.messages import Key
-from ilcseg.datasets import folders, profiled
+from ilcseg.datasets import folders, profiled, readers
 from ilcseg.datasets.copies import identities, pixel_digests
 from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.datasets.pairing import SHEET_SUFFIX, Pairing
@@ -49,7 +49,7 @@ def init(request: Request, output: Output, executor: Executor) -> str:
     _decide_classes(pairs, request, notes, executor, memory)
 
     config = notes.data()
-    read = folders.reader(config)
+    read = readers.reader(config)
     parts = list(executor.map(measure, pairs, (config, read), "images", memory=memory))
     measures = [each for part in parts for each in part]
     tell_of_shares(measures, read.legend.names, notes)

@@ -87,7 +87,11 @@ def decide_split(
         notes.tell(f"Copies of other images, which stay on the same side as those: {copies}.")
     if split.test == split.train:
         logging.getLogger("ilcseg").warning("No image is held out, so the scores will be too high")
-    elif not is_given and "holdout_by" not in keys and any("/" in pair.name for pair in counts):
+    elif (
+        not is_given
+        and "holdout_by" not in keys
+        and len({pair.name.rpartition("/")[0] for pair in counts}) > 1
+    ):
         notes.tell("If each subfolder is one video or place, use --holdout-by subfolder.")
     if config.holdout_by != "strokes":
         _check_classes(split, counts, config, notes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ilcseg.datasets import folders
+from ilcseg.datasets import finding
 from ilcseg.datasets.labels import FORMATS, kind_of
 from ilcseg.datasets.pairing import Affix, Files, Pairing, list_files
 from ilcseg.datasets.several import Claim
@@ -67,7 +67,7 @@ def decide_layout(request: Request, notes: Notes) -> list[Pairing]:
         plan = replace(plan, namings=[*plan.namings, *(n for n in more if n.keys not in known)])
     _state(plan, request, notes)
     config = notes.data()
-    pairings = folders.pair_folders(config, Path())
+    pairings = finding.pair_folders(config, Path())
     if plan.several and not request.keys("several_masks"):
         check_several(pairings[0].pairs, config)
     _tell_of_pairs(pairings, plan.files.passed_over, notes)
@@ -86,7 +86,7 @@ def _labels_place(request: Request) -> Path:
 
 def _files(images: Path, masks: Path, kind: str, request: Request) -> Files:
     others = request.keys("roi", "unlabelled").values()
-    return list_files(images, masks, folders.suffixes_of(kind), others)
+    return list_files(images, masks, finding.suffixes_of(kind), others)
 
 
 def _best_plan(images: Path, masks: Path, request: Request, notes: Notes) -> _Plan:
@@ -137,7 +137,7 @@ def _plans(kind: str, images: Path, masks: Path, request: Request, notes: Notes)
                 subfolders = {"image_folder": image_folder, "mask_folder": mask_folder}
                 yield _by_stems(kind, files.within(**subfolders), subfolders, request)
     if kind in ("labelme", "geojson") or (kind in FORMATS and FORMATS[kind].LISTS_IMAGES):
-        pairing = folders.pair_files(files, notes.data(mask_kind=kind), images, masks)
+        pairing = finding.pair_files(files, notes.data(mask_kind=kind), images, masks)
         yield _Plan(kind, files, len(pairing.pairs))
 
 
@@ -200,7 +200,8 @@ def _state(plan: _Plan, request: Request, notes: Notes) -> None:
 
 
 def _tell_of_pairs(pairings: Sequence[Pairing], passed_over: int, notes: Notes) -> None:
-    notes.lines.insert(0, f"Found {sum(len(p.pairs) for p in pairings)} pairs of image and mask.")
+    count = sum(len(pairing.pairs) for pairing in pairings)
+    notes.lines.insert(0, f"Found {count} pair{'s' * (count > 1)} of image and mask.")
     if passed_over:
         notes.tell(f"Other files passed over: {passed_over}.")
     hint = " If they show only background, pass --no-mask background to learn from them too."

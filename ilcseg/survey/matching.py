@@ -7,7 +7,7 @@ from typing import Any
 
 from ilcseg.arrays import VOID, Array
 from ilcseg.config.data import DataConfig
-from ilcseg.datasets import folders
+from ilcseg.datasets import folders, readers
 from ilcseg.datasets.adopted import background_of
 from ilcseg.datasets.coding import MaskReader, NameReader
 from ilcseg.datasets.dataset import Dataset, Pair
@@ -55,7 +55,7 @@ def open_labelled(
     text = f"{len(pairs)} labelled images from {images.resolve().name}."
     if pairing.lone_images:
         text += f" Left out, as they have no labels: {len(pairing.lone_images)}."
-    reader = folders.Reader(model.legend, read, config.pages)
+    reader = readers.Reader(model.legend, read, config.pages)
     dataset = folders.assemble(config, Split((), pairs, text), reader, executor.threads)
     return replace(dataset, profile=model.profile)
 
@@ -119,9 +119,9 @@ def _by_value(
             classes = {code: int(code > 0) for code in codes}
     customary = {ignoring.VOC_VOID} if kind == "colour" else {255, 65535}
     if (trained.mask_kind == "colour") == (kind == "colour"):
-        customary |= set(map(folders.code_of, trained.ignore))
+        customary |= set(map(readers.code_of, trained.ignore))
     if kind == "objects" and len(model.classes) == 2:
-        ignored |= codes & set(map(folders.code_of, trained.ignore)) if 1 in codes else set()
+        ignored |= codes & set(map(readers.code_of, trained.ignore)) if 1 in codes else set()
     elif kind in ("binary", "objects") and len(model.classes) > 2:
         raise InputError(
             f"{tallies[0].path}: marks one class, but the model has {len(model.classes)}; "

@@ -8,8 +8,8 @@ import numpy as np
 from ilcseg.arrays import Array
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.dataset import Pair, counted
-from ilcseg.datasets.folders import Reader
 from ilcseg.datasets.pieces import pieces
+from ilcseg.datasets.readers import Reader
 from ilcseg.io.rasters import open_raster
 from ilcseg.survey.notes import Notes, some
 from ilcseg.survey.tallies import count_codes

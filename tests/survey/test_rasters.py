@@ -8,7 +8,7 @@ import pytest
 import rasterio
 import tifffile
 from rasterio import warp
-from rasterio.transform import from_origin
+from rasterio.transform import from_origin, xy
 
 from ilcseg.arrays import VOID
 from ilcseg.survey import rasters
@@ -58,7 +58,7 @@ def test_a_mask_on_another_grid_is_aligned(project):
 def layer(crs, member, boxes):
     features = []
     for name, (left, top, right, bottom) in boxes:
-        x, y = GRID * (np.array([left, right, right, left]), np.array([top, top, bottom, bottom]))
+        x, y = xy(GRID, [top, top, bottom, bottom], [left, right, right, left], offset="ul")
         ring = np.column_stack(warp.transform("EPSG:32615", crs, x, y)).tolist()
         geometry = {"type": "Polygon", "coordinates": [ring]}
         features.append({"type": "Feature", "properties": {"class": name}, "geometry": geometry})
@@ -86,6 +86,13 @@ def test_a_layer_labels_each_image_that_it_lies_over(project, crs, member):
     assert list(labels) == ["a", "b"]
     assert np.array_equal(labels["a"] == "lake", MASK)
     assert np.array_equal(labels["b"][:, :44] == "lake", MASK[:, 20:])
+
+
+def test_a_layer_is_not_paired_with_its_own_raster(project):
+    geotiff("images/a.tif", noise(3, 48, 64))
+    geotiff("images/sites.tif", MASK[None])
+    folders = layer("EPSG:4326", None, [("lake", (10, 8, 30, 20))])
+    assert "lies over both sites.tif and a.tif" in project.refused(folders=folders)
 
 
 def test_a_crs_is_never_opened_as_a_file(project):
