@@ -47,7 +47,7 @@ def check_clashes(inputs: Inputs, out: Path, job: Job) -> None:
                     f"{path} is {role}, and an output would replace it; give -o another folder"
                 )
 
-    spare(chain(stems, inputs.strays), (), "among the inputs")
+    spare(chain(stems, inputs.strays, inputs.rois.values()), (), "among the inputs")
     ours = read_ledger(out) if present else {}
     if any(name not in ours for name, _ in present.values()):
         spare(_files_in(chain.from_iterable(training)), ours, "among the model's training data")
@@ -104,6 +104,8 @@ def _training_folders(data: DataConfig) -> list[tuple[Path, Path]]:
     if data.root is None:
         return []
     pairs = [(data.images, data.masks), (data.test_images, data.test_masks)]
+    if data.adopted:
+        pairs.append((data.adopted / "images", data.adopted / "masks"))
     return [
         ((data.root / images).resolve(), (data.root / masks).resolve())
         for images, masks in (pairs if data.layout == "folders" else [(Path(), Path())])
@@ -153,6 +155,8 @@ def _files_in(folders: Iterable[Path]) -> Iterator[Path]:
     for folder in set(folders):
         if os.path.isdir(folder):  # noqa: PTH112  Unlike is_dir, it never raises.
             yield from find_files(folder, IMAGE_SUFFIXES)[0]
+        else:
+            yield folder  # A single image, mask or file of labels.
 
 
 def _identity(path: str | Path) -> Identity | None:

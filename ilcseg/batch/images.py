@@ -15,7 +15,7 @@ from ilcseg.batch.inputs import Source, peek
 from ilcseg.batch.ledger import Origin
 from ilcseg.batch.names import MASKS
 from ilcseg.batch.outcome import Failure, Outcome, one_input
-from ilcseg.batch.outputs import SETTINGS, STACK, Output, form_of
+from ilcseg.batch.outputs import STACK, Output, form_of
 from ilcseg.batch.planes import Job, Plane, Subject
 from ilcseg.batch.render import Order, Rendered, order_for, publish, render
 from ilcseg.batch.scales import Choice, Scales, Undecided, choose
@@ -39,8 +39,12 @@ class _Done(NamedTuple):
 
 
 class Batch:
-    def __init__(self, job: Job, folder: OutputFolder, executor: Executor) -> None:
+    def __init__(
+        self, job: Job, folder: OutputFolder, executor: Executor, rois: dict[str, str]
+    ) -> None:
         self._job, self._folder, self._executor = job, folder, executor
+        #: The mask of each input's field of view, by its path.
+        self.rois = rois
         self._scales = Scales()
         self._in_flight: deque[tuple[Source, _Task]] = deque()
         self._undecided: list[tuple[Source, _Task, Undecided]] = []
@@ -81,8 +85,7 @@ class Batch:
         return outcome
 
     def _origin(self, source: Source) -> Origin:
-        settings = self._job.options.describe(*SETTINGS)
-        return Origin.of(self._job.model.fingerprint, source.path, settings)
+        return self._job.origin(source.path, self.rois.get(source.path, ""))
 
     def _tasks(
         self,
@@ -192,7 +195,7 @@ def _segment(
             held.enter_context(holding(pixels, _budget(job)))
         job.model.check(raster, job.options.force)
         choice = choose(job, raster, task.scales, task.following)
-        subject = Subject(raster, order.origin.source, order.stem, choice.factor)
+        subject = Subject(raster, order.origin, order.stem, choice.factor)
     with closing(segmented(job, subject, executor)) as plane:
         return _Done(render(order, plane), choice)
 

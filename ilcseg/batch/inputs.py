@@ -45,6 +45,19 @@ class Inputs:
     #: Other people's images in an output folder that lies inside an input folder.
     strays: list[str] = field(default_factory=list)
     passed_over: int = 0
+    #: By an input's path: the absolute path of the mask of its field of view.
+    rois: dict[str, str] = field(default_factory=dict)
+
+    def find_rois(self, place: Path) -> None:
+        from ilcseg.datasets.dataset import Pair
+        from ilcseg.datasets.roi import with_rois
+
+        sources = [*self.images, *self.videos]
+        pairs = with_rois([Pair(stem, Path(path), ()) for path, stem in sources], place)
+        self.rois = {
+            source.path: str(Path(pair.roi or "").absolute())
+            for source, pair in zip(sources, pairs, strict=True)
+        }
 
 
 def find_inputs(given: Sequence[Path], out: Path, legend: Legend) -> Inputs:

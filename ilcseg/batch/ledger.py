@@ -40,9 +40,13 @@ class Origin(NamedTuple):
     content: str = ""
     #: The input's path as it was typed, for the tables.
     given: str = ""
+    #: The absolute path of the mask of its field of view, whose checksum is among the settings.
+    roi: str = ""
 
     @classmethod
-    def of(cls, model: str, path: str, settings: str = "") -> "Origin":
+    def of(cls, model: str, path: str, settings: str = "", roi: str = "") -> "Origin":
+        if roi:
+            settings += f" roi={cls.of(model, roi).with_content().content}"
         try:
             status = os.stat(path)
         except OSError as error:
@@ -50,7 +54,14 @@ class Origin(NamedTuple):
         # The time of change too, because copying and unpacking set the time of modification.
         stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
         folder, name = os.path.split(path)
-        return cls(model, os.path.join(os.path.realpath(folder), name), stamp, settings, given=path)
+        return cls(
+            model,
+            os.path.join(os.path.realpath(folder), name),
+            stamp,
+            settings,
+            given=path,
+            roi=roi,
+        )
 
     def with_content(self) -> "Origin":
         if self.content or not self.source:

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -45,6 +46,10 @@ class BatchOptions:
     pixel_size: Annotated[
         str | None,
         Option(metavar="LENGTH", help="A pixel's side, as in 0.65um, for areas and objects."),
+    ] = None
+    roi: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Masks of the field of view, outside which all is nodata."),
     ] = None
     bands: Annotated[
         str | None, Option(metavar="4,3,2", help="The files' bands that the model is to read.")

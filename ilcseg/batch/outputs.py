@@ -16,9 +16,6 @@ from ilcseg.batch.planes import Job, Plane
 from ilcseg.io.masks import overlay
 from ilcseg.io.rasters import Raster
 
-#: The options that alter the labels, and so every output.
-SETTINGS = ("bands", "scale", "min_size")
-
 
 class Form(Flag):
     """What an input is, and whether its mask is a PNG or a TIFF."""

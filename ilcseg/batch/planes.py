@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ilcseg.arrays import VOID, Array
+from ilcseg.batch.ledger import Origin
 from ilcseg.batch.options import BatchOptions
 from ilcseg.batch.outcome import one_input
 from ilcseg.config.data import MAX_PIXELS
-from ilcseg.io.rasters import Raster
+from ilcseg.io.rasters import Pixels, Raster, Window
 from ilcseg.model import Model
 
 
@@ -28,6 +29,10 @@ class Job:
         most = self.options.max_megapixels
         return min(most * 1e6 if most else MAX_PIXELS, self.model.predictor.max_pixels)
 
+    def origin(self, path: str, roi: str = "") -> Origin:
+        settings = self.options.describe("bands", "scale", "min_size")
+        return Origin.of(self.model.fingerprint, path, settings, roi)
+
     def open(self, path: str) -> Raster:
         return self.model.profile.open(Path(path), self.max_pixels)
 
@@ -37,8 +42,8 @@ class Subject:
     """What to segment."""
 
     raster: Raster
-    #: The input's absolute path, and its place in the output folder.
-    source: str
+    origin: Origin
+    #: Its place in the output folder.
     stem: str
     scale: float | None
     #: In its stack or video.
@@ -58,12 +63,26 @@ class Plane:
         self._segment()
 
     def _segment(self) -> None:
-        model, subject = self.job.model, self.subject
-        plane = (subject.number or 0) if self.raster.planes > 1 else 0
+        self.picture, self._valid = self._read()
         with one_input():
-            self.picture, self._valid = model.profile.picture(self.raster, None, plane)
-            self.result = model.predict(self.picture, self._valid, subject.scale)
+            self.result = self.job.model.predict(self.picture, self._valid, self.subject.scale)
         self.predicted = voided(self.result.labels, self._valid)
+
+    def _read(self, window: Window | None = None) -> Pixels:
+        """The picture, and which of its pixels have data and lie in the field of view."""
+        plane = (self.subject.number or 0) if self.raster.planes > 1 else 0
+        origin = self.subject.origin
+        with one_input():
+            picture, valid = self.job.model.profile.picture(self.raster, window, plane)
+            if not origin.roi:
+                return Pixels(picture, valid)
+            from ilcseg.datasets.dataset import Pair, fitting_mask, foreground
+
+            roi, (rows, columns) = Path(origin.roi), self.raster.bounded(window)
+            bounds = rows.start, rows.stop, columns.start, columns.stop
+            pair = Pair("", Path(origin.given), (), roi=roi, plane=plane, bounds=bounds)
+            inside = foreground(fitting_mask(roi, pair, self.raster))
+        return Pixels(picture, inside if valid is None else inside & valid)
 
     @cached_property
     def labels(self) -> Array:

@@ -33,12 +33,16 @@ def segment_files(
     job = Job(model, options, out.absolute())
     inputs = find_inputs(given, out, model.legend)
     _check_options(options, model, inputs, out)
+    if options.roi:
+        inputs.find_rois(options.roi)
+    elif model.config.data.roi and (options.areas or options.objects):
+        log.warning("the model learned within a field of view; to measure within one, add --roi")
     check_clashes(inputs, out, job)
     tables = tables_for(job) if inputs.images else []
     with open_output(out, options.overwrite) as folder:
         for table in tables:
             table.check(job, folder, {source.stem for source in inputs.images})
-        batch = Batch(job, folder, executor)
+        batch = Batch(job, folder, executor, inputs.rois)
         outcome = batch.run(inputs.images, inputs.videos)
         outcome.passed_over = inputs.passed_over
         if tables:
@@ -72,11 +76,10 @@ def _measured(
     def lacks(result: Result) -> bool:
         return not all(any(records_of(folder, output, result)) for output in needed)
 
-    if again := [
-        Source(r.origin.source, r.stem) for r in earlier if lacks(r) and is_at_hand(r, job)
-    ]:
+    if again := [result for result in earlier if lacks(result) and is_at_hand(result, job)]:
         log.info("measuring the %d earlier results in %s too", len(again), folder.path)
-        batch.run(again, only=needed)
+        batch.rois = {result.origin.source: result.origin.roi for result in again}
+        batch.run([Source(result.origin.source, result.stem) for result in again], only=needed)
         folder.refresh()
     if left := [result for result in results.values() if lacks(result)]:
         log.warning(

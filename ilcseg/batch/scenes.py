@@ -9,7 +9,6 @@ import numpy as np
 from ilcseg.arrays import Array
 from ilcseg.batch.budget import holding, weight
 from ilcseg.batch.ledger import STAGING
-from ilcseg.batch.outcome import one_input
 from ilcseg.batch.planes import Job, Plane, Subject, voided
 from ilcseg.imaging.tiling import Place, Span
 from ilcseg.io.atomic import writing
@@ -76,8 +75,7 @@ class Scene(Plane):
 
     def _segment_window(self, rows: Span, columns: Span) -> _Sums:
         model, options = self.job.model, self.job.options
-        with one_input():
-            picture, valid = model.profile.picture(self.raster, (rows.read, columns.read))
+        picture, valid = self._read((rows.read, columns.read))
         kept, own = (rows.kept, columns.kept), (rows.own_cells(1), columns.own_cells(1))
         counted = np.zeros(picture.shape[:2], bool)
         counted[own] = True if valid is None else valid[own]

@@ -160,7 +160,7 @@ def _render(job: Job, task: _Task) -> tuple[Rendered, dict[str, Any]]:
         return Rendered(order.origin, {}, {}), {}
     raster, parts = _raster(pixels, order.origin.given), {}
     with holding(raster.shape[0] * raster.shape[1] * weight(raster), PIXELS_IN_FLIGHT):
-        plane = Plane(job, Subject(raster, order.origin.source, order.stem, scale, number))
+        plane = Plane(job, Subject(raster, order.origin, order.stem, scale, number))
         for ending in summaries:
             maker = plan(order.form, job.options).summaries[ending].maker
             assert isinstance(maker, Summary)

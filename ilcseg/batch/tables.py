@@ -153,8 +153,8 @@ def _review_page(path: Path, contents: Contents) -> None:
 def _card(contents: Contents, row: Row) -> "Card":
     from ilcseg.measuring.review import card
 
-    job, source, (doubt, _, scale) = contents.job, row.result.origin.source, row.entry.figures
-    subject = Subject(job.open(source), source, row.result.stem, scale, row.plane)
+    job, origin, (doubt, _, scale) = contents.job, row.result.origin, row.entry.figures
+    subject = Subject(job.open(origin.source), origin, row.result.stem, scale, row.plane)
     name = row.file if row.plane is None else f"{row.file}, plane {row.plane}"
     with closing(segmented(job, subject, contents.executor)) as plane:
         return card(name, doubt, plane.picture, plane.labels, plane.legend)
@@ -162,8 +162,10 @@ def _card(contents: Contents, row: Row) -> "Card":
 
 def is_at_hand(result: Result, job: Job) -> bool:
     """Whether this command would make the same result again."""
-    same_options = result.origin.settings == job.options.describe(*outputs.SETTINGS)
-    return same_options and result.origin.has_content_of(result.origin.source)
+    try:
+        return result.origin.has_labels_of(job.origin(result.origin.source, result.origin.roi))
+    except Failure:
+        return False
 
 
 def _plane(number: int | None) -> Cell:

@@ -83,7 +83,7 @@ def labelme(path: Path, plane: Plane) -> str:
     from ilcseg.measuring.labelme import write_labelme
 
     folder = (plane.job.out / plane.subject.stem).parent.resolve()
-    image = Path(os.path.relpath(plane.subject.source, folder)).as_posix()
+    image = Path(os.path.relpath(plane.subject.origin.source, folder)).as_posix()
     return write_labelme(path, plane.labels, plane.legend.names, image)
 
 

@@ -126,3 +126,21 @@ def test_the_review_begins_with_the_most_doubtful(cli, files, any_model):
     assert (len(set(doubts)), doubts) == (3, sorted(doubts, reverse=True))
     page = Path("out/review.html").read_text()
     assert (page.count("data:image/jpeg"), "<b>.png" in page) == (6, False)
+
+
+def test_nothing_outside_the_field_of_view_is_measured(cli, files, model):
+    files.photos("in/a.png", "more/b.png")
+    Path("roi").mkdir()
+    command = ("segment", model, "in", "-o", "out", "--roi", "roi")
+    assert "no mask of its field of view" in cli(*command).err
+    labels = ilcseg.load(model).segment(files.picture()).labels
+    for width in (20, 40):
+        inside = np.indices((48, 64))[1] < width
+        Image.fromarray(inside).save("roi/a_fov.png")
+        assert "1 segmented" in cli(*command).out
+        np.testing.assert_array_equal(files.mask("out/a.png"), np.where(inside, labels, 255))
+    cli("segment", model, "more", "-o", "out", "--areas", "--objects")
+    row = files.rows("out/areas.csv")[0]
+    assert sum(int(row[column]) for column in row if column.endswith("_pixels")) == 48 * 40
+    objects = [row for row in files.rows("out/objects.csv") if row["file"] == "in/a.png"]
+    assert max(int(row["right"]) for row in objects) == 39
