@@ -1,6 +1,5 @@
 """The section that measures 10,000 objects, and ten times as many."""
 
-import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +15,7 @@ from ilcseg.measuring.specks import drop_specks
 
 _NAMES = ("background", "cell")
 _COUNTS = (100_000, 10_000)
-_PITCH = 24
+_PITCH, _ACROSS = 24, 100
 
 
 def objects(setup: Setup) -> Iterator[str]:
@@ -41,10 +40,9 @@ def objects(setup: Setup) -> Iterator[str]:
 
 
 def _cells(count: int) -> Array:
-    """Discs of many sizes, in a square."""
-    side = math.ceil(math.sqrt(count))
-    labels = np.zeros((side * _PITCH, side * _PITCH), np.uint8)
+    """Discs of many sizes, in rows of a hundred."""
+    labels = np.zeros((count // _ACROSS * _PITCH, _ACROSS * _PITCH), np.uint8)
     for index, radius in enumerate(np.random.default_rng(0).integers(2, 11, count).tolist()):
-        centre = [place * _PITCH + _PITCH // 2 for place in divmod(index, side)]
+        centre = [place * _PITCH + _PITCH // 2 for place in divmod(index, _ACROSS)[::-1]]
         cv2.circle(labels, centre, radius, (1,), cv2.FILLED)
     return labels

@@ -1,6 +1,10 @@
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
+from pathlib import Path
 
+import ilcseg
 from ilcseg.runtime.jit import _Entries
 
 CALLER = """
@@ -51,3 +55,20 @@ def test_an_entry_of_another_cpu_is_never_loaded(tmp_path):
     assert (entries.load(ours), entries.load(theirs)) == ("ours", "theirs")
     entries._path(theirs).replace(entries._path(ours))
     assert entries.load(ours) is None
+
+
+def test_kernels_call_only_those_that_their_cache_watches():
+    """The cache watches a kernel's own folder and `simd`."""
+    calls = set()
+    for found in pkgutil.walk_packages(ilcseg.__path__, "ilcseg."):
+        source = Path(found.module_finder.find_spec(found.name).origin).read_text("utf-8")
+        for value in vars(import_module(found.name)).values() if "kernel\n" in source else ():
+            if caller := getattr(value, "py_func", None):
+                named = (caller.__globals__.get(name) for name in caller.__code__.co_names)
+                calls |= {(caller, each.py_func) for each in named if hasattr(each, "py_func")}
+
+    def folder(function):
+        return Path(function.__code__.co_filename).parent
+
+    assert len(calls) > 20
+    assert [(a, b) for a, b in calls if folder(b) != folder(a) and folder(b).name != "simd"] == []
