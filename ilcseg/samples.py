@@ -20,8 +20,12 @@ class Sample(Protocol):
         With one, the other pixels read as class 0, but say only "not this class".
         """
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Its height and width, without reading its pixels."""
+
     def image(self) -> Array:
-        """(H, W, 3) uint8."""
+        """The picture: (H, W, channels) uint8, with three colours first and then any other bands."""
 
     def labels(self) -> Array:
         """(H, W) int16 classes, with VOID where unlabelled."""
@@ -36,6 +40,10 @@ class ArraySample:
     pixels: Array
     truth: Array
     marks: int | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
 
     def image(self) -> Array:
         return self.pixels

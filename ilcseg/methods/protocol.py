@@ -1,8 +1,9 @@
 """What the rest of the package asks of a method: a config, steps of training, and a predictor."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import (
     TYPE_CHECKING,
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 SomeConfig = TypeVar("SomeConfig", bound="Config")
 SomeConfig_co = TypeVar("SomeConfig_co", bound="Config", covariant=True)
+
+_BYTES_A_PIXEL = 30
 
 #: The arrays of the earlier steps, by their stages' names.
 Made = Mapping[str, Arrays]
@@ -120,6 +123,11 @@ class Job(Generic[SomeConfig_co]):
                 "at most; move the rarest to `data.ignore`"
             )
 
+    @cached_property
+    def memory(self) -> int:
+        """The bytes that work on the largest sample needs, for the executor."""
+        return _BYTES_A_PIXEL * max(math.prod(sample.shape) for sample in self.samples)
+
 
 @dataclass(frozen=True)
 class Step(Generic[SomeConfig]):
@@ -174,6 +182,19 @@ class Config(BaseConfig):
         from ilcseg.methods.sizing import advise_working_size
 
         return [advise_working_size(job, size_asked)]
+
+    def lighter(self) -> Self:
+        """The config of a quick training whose errors are like this one's, for trials."""
+        return self
+
+    def trial(self, job: Job[Self], made: Made, kept: Sequence[int]) -> Predictor:
+        """A predictor that has learned from those of the samples alone.
+
+        `made` holds the arrays of the steps on all of the samples.
+        """
+        config = self.lighter()
+        part = replace(job, config=config, samples=[job.samples[index] for index in kept])
+        return config.predictor(job.classes, train(part))
 
     @abstractmethod
     def steps(self) -> Sequence[Step[Self]]:

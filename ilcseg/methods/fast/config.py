@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 from pydantic import Field
 
 from ilcseg.arrays import Arrays
+from ilcseg.methods.detail.config import Detail
 from ilcseg.methods.protocol import Predictor, Step
 from ilcseg.methods.words import config as words
 
@@ -53,14 +54,24 @@ class FastConfig(words.WordsConfig):
     features: Features = Features()
     codebook: Codebook = Codebook()
     classifier: Classifier = Classifier()
+    detail: Detail = Detail()
     regions: Regions = Regions()
+
+    def lighter(self) -> Self:
+        less = {
+            "augment": self.features.augment / 10,
+            "samples": max(self.features.samples // 10, 100),
+        }
+        features = self.features.model_copy(update=less)
+        return self.model_copy(update={"features": features, "detail": self.detail.lighter()})
 
     def steps(self) -> Sequence[Step[Self]]:
         from ilcseg.methods.fast.training import train
 
-        return [*super().steps(), Step("train", train, ("classifier",), self.classifier.variant)]
+        sections = "classifier", "detail"
+        return [*super().steps(), Step("train", train, sections, self.classifier.variant)]
 
     def predictor(self, classes: Sequence[str], arrays: Arrays) -> Predictor:
-        from ilcseg.methods.fast.predictor import FastPredictor
+        from ilcseg.methods.fast.predictor import DetailPredictor, FastPredictor
 
-        return FastPredictor(self, classes, arrays)
+        return (DetailPredictor if self.detail.enabled else FastPredictor)(self, classes, arrays)

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays
+from ilcseg.imaging.resizing import resize, scaled_shape
+from ilcseg.imaging.tiling import Place
+from ilcseg.methods.detail.inputs import Grid, coarse_scores
+from ilcseg.methods.detail.refiner import Refiner
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.fast.edge_filter import EdgeFilter
 from ilcseg.methods.fast.head import JointHead
 from ilcseg.methods.pixels.probabilities import class_gains, normalise
+from ilcseg.methods.protocol import Segmentation
 from ilcseg.methods.words.features.picture import Picture
 from ilcseg.methods.words.predictor import WordsPredictor
 
@@ -45,6 +50,12 @@ class FastPredictor(WordsPredictor[EdgeFilter]):
             probabilities = edges.smooth(probabilities)
         return probabilities
 
+    def coarse(self, picture: Array, place: Place | None = None) -> Grid:
+        """The scores that the pixel step refines, for a picture at the working size."""
+        features = self._config.features
+        evidence = self.evidence(self.reduce(picture, 1, place))
+        return coarse_scores(evidence, len(self._names), features.steps[0] * features.reduction)
+
     def _class_weights(self, word_weights: Array) -> Array:
         """What the words add to each class's score, where no rectifier is off."""
         linear = self._layers["direct"][:-1] + self._layers["smoothed"][:-1]
@@ -53,3 +64,19 @@ class FastPredictor(WordsPredictor[EdgeFilter]):
     def _alone(self, scores: Array, edges: EdgeFilter, size: int) -> Array:
         """The probabilities from one size, by those same weights."""
         return normalise(self._class_weights(scores / self._scale), self._real, True)
+
+
+class DetailPredictor(FastPredictor):
+    """With the pixel step."""
+
+    def __init__(self, config: FastConfig, names: Sequence[str], arrays: Arrays) -> None:
+        super().__init__(config, names, arrays)
+        self._refiner = Refiner(config.detail, config.regions.balance, len(names), arrays)
+
+    def predict(
+        self, picture: Array, scale: float | None = None, place: Place | None = None
+    ) -> Segmentation:
+        scale = scale or self._config.scale_for(picture.shape, place)
+        small = resize(picture, scaled_shape(picture.shape, scale))
+        coarse = self.coarse(small, place and place.scaled(scale))
+        return self._refiner.refine(picture, small, coarse)

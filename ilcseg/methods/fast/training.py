@@ -1,10 +1,12 @@
-"""The weights of the words and the head's layers, fitted together."""
+"""The weights of the words and the head's layers, fitted together, then the pixel step."""
 
 import numpy as np
 
 from ilcseg.arrays import Arrays, group, under
+from ilcseg.methods.detail.training import train_detail
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.fast.head import JointHead
+from ilcseg.methods.fast.predictor import FastPredictor
 from ilcseg.methods.fast.softmax import SoftmaxLoss
 from ilcseg.methods.protocol import Job, Made
 from ilcseg.methods.words.training.problem import Problem, narrow
@@ -14,6 +16,14 @@ _FEW_IMAGES, _MOST_CUT = 10, 0.5
 
 
 def train(job: Job[FastConfig], made: Made) -> Arrays:
+    arrays = _train_words(job, made)
+    if not job.config.detail.enabled:
+        return arrays
+    words = FastPredictor(job.config, job.classes, arrays)
+    return arrays | train_detail(job, job.config.detail, lambda _, picture: words.coarse(picture))
+
+
+def _train_words(job: Job[FastConfig], made: Made) -> Arrays:
     problem = Problem(job, made)
     views, rng = np.arange(len(problem.words)), np.random.default_rng([job.config.seed, 0])
     loss = _joint_loss(job, problem, made["codebook"], rng)

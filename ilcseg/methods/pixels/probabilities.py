@@ -28,3 +28,10 @@ def normalise(values: Array, gains: Array, exponentiate: bool) -> Array:
         for lane in range(0, len(gains), LANES):
             store(values, cell + lane, load(values, cell + lane) * share)
     return values
+
+
+def checked_gains(frequencies: Array, classes: int, balance: float) -> Array:
+    """The factors that favour rare classes, from a model's stored frequencies."""
+    if frequencies.shape != (classes,) or not ((frequencies > 0) & (frequencies <= 1)).all():
+        raise ValueError("the classes' frequencies are not shares")
+    return np.asarray(frequencies**-balance)

@@ -38,6 +38,8 @@ class Features(Section):
     #: Images are scaled to this many pixels along the longer side. None keeps their scale.
     #: The limit keeps a scaled image within one tile.
     working_size: Annotated[int | None, NATIVE] = Field(default=None, ge=1, le=3600)
+    #: The words see the image this many times smaller still, which is quicker and sees further.
+    reduction: int = Field(default=1, ge=1, le=8)
     #: How many descriptors the codebook learns from.
     samples: int = Field(default=750_000, ge=100)
     #: Train on mirrored, rescaled and recoloured copies that add up to about this many megapixels.
@@ -63,6 +65,10 @@ class Features(Section):
     def steps(self) -> tuple[int, ...]:
         """Each size's grid step."""
         return _steps(self.sizes, self.density, self.pyramid)
+
+    def scale_for(self, shape: tuple[int, ...]) -> float:
+        """The pixels that the words see, for each of an image's own."""
+        return (self.working_size / max(shape[:2]) if self.working_size else 1) / self.reduction
 
     @property
     def is_upright(self) -> bool:

@@ -14,6 +14,7 @@ from ilcseg.imaging.grid import colours, grid_shape
 from ilcseg.imaging.resizing import resize, scaled_shape
 from ilcseg.imaging.tiling import Place, Span, tiles
 from ilcseg.methods.pixels.enlarging import Enlarger
+from ilcseg.methods.pixels.probabilities import checked_gains
 from ilcseg.methods.pixels.segmentation import GridSegmentation
 from ilcseg.methods.protocol import Explanation, Segmentation
 from ilcseg.methods.words.config import WordsConfig
@@ -43,18 +44,16 @@ class WordsPredictor(ABC, Generic[Guide]):
     ) -> None:
         self._config, self._names = config, tuple(names)
         self._vocabulary = Vocabulary(config, arrays)
-        weights, frequencies = arrays["weights"], arrays["frequencies"]
+        weights = arrays["weights"]
         rows = (self._vocabulary.words, len(self._vocabulary.windows[0].bins))
         if weights.shape != (*rows, outputs):
             raise ValueError("the weights do not fit the codebook and the classes")
-        if frequencies.shape != (len(names),) or not ((frequencies > 0) & (frequencies <= 1)).all():
-            raise ValueError("the classes' frequencies are not shares")
         self._weights = aligned_zeros((*rows, padded(weights.shape[2])), np.int16)
         # numpy copies a short row far quicker as one value.
         row = f"V{2 * weights.shape[2]}"
         room = self._weights[..., : weights.shape[2]].view(row)
         room[...] = np.ascontiguousarray(weights, np.int16).view(row)
-        self._gains = frequencies**-config.regions.balance
+        self._gains = checked_gains(arrays["frequencies"], len(names), config.regions.balance)
 
     def summary(self) -> dict[str, int | float | str]:
         return {"words": self._vocabulary.words}
@@ -71,19 +70,20 @@ class WordsPredictor(ABC, Generic[Guide]):
         features, window = self._config.features, self._config.classifier.window
         reach = features.sizes[-1] * (1 + features.wavelet + window) / 2
         reach += _CARRY * features.steps[-1]
-        scale = scale or self._config.scale_for(shape)
+        scale = (scale or self._config.scale_for(shape)) / features.reduction
         return tiles(shape, pixels, reach / scale, math.ceil(math.lcm(*features.steps) / scale))
 
     def reduce(
         self, picture: Array, scale: float | None = None, place: Place | None = None
     ) -> Picture:
-        """The picture at the model's working size."""
+        """The picture at the words' scale."""
         if picture.shape[2] != self._vocabulary.channels:
             raise InputError(
                 f"the model learned from {self._vocabulary.channels} channels, and this picture "
                 f"has {picture.shape[2]}; give it the bands that it was trained on"
             )
         scale = scale or self._config.scale_for(picture.shape, place)
+        scale /= self._config.features.reduction
         small = resize(picture, scaled_shape(picture.shape, scale))
         return Picture(small, place and place.scaled(scale))
 
@@ -94,7 +94,8 @@ class WordsPredictor(ABC, Generic[Guide]):
             return self.fuse(self.classify(self.quantize(small)), self.guide(small))
         evidence = np.empty((*grid_shape(shape, step), padded(len(self._names))), np.float32)
         # Tiles are smaller than the largest whole picture, as the whole result is held beside them.
-        for rows, columns in WordsPredictor.windows(self, shape, TILE_PIXELS * 3 // 4, 1):
+        unscaled = self._config.features.reduction
+        for rows, columns in self.windows(shape, TILE_PIXELS * 3 // 4, unscaled):
             pixels = np.ascontiguousarray(small.pixels[rows.read, columns.read])
             tile = Picture(pixels, small.place.moved(rows.read.start, columns.read.start))
             found = self.fuse(self.classify(self.quantize(tile)), self.guide(tile))

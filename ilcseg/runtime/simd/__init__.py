@@ -4,7 +4,8 @@ LLVM vectorises long loops by itself, but not the short ones over a word's class
 These operations emit portable vector instructions for those. They work inside kernels only, and
 index C-contiguous arrays as if they were flat, with no bounds check.
 
-Lanes come in two widths: LANES across a point's channels, and WIDE along a row. They add, subtract,
+Lanes come in two widths: LANES across a point's channels, and WIDE along a row. NATIVE and RUN,
+for long sums of products, depend on the processor. They add, subtract,
 multiply, divide and take `abs`, `min` and `max`, with each other or with a number.
 """
 
@@ -19,11 +20,23 @@ from ilcseg.runtime.simd.functions import (
     where_less,
     whole,
 )
-from ilcseg.runtime.simd.lanes import LANES, WIDE, padded, splat, splat_wide
+from ilcseg.runtime.simd.lanes import (
+    LANES,
+    NATIVE,
+    RUN,
+    WIDE,
+    padded,
+    splat,
+    splat_native,
+    splat_run,
+    splat_wide,
+)
 from ilcseg.runtime.simd.memory import (
     aligned_empty,
     aligned_zeros,
     load,
+    load_native,
+    load_run,
     load_wide,
     prefetch,
     store,
@@ -33,6 +46,8 @@ from ilcseg.runtime.simd.memory import (
 
 __all__ = [
     "LANES",
+    "NATIVE",
+    "RUN",
     "WIDE",
     "aligned_empty",
     "aligned_zeros",
@@ -40,6 +55,8 @@ __all__ = [
     "greatest",
     "last",
     "load",
+    "load_native",
+    "load_run",
     "load_wide",
     "padded",
     "prefetch",
@@ -47,6 +64,8 @@ __all__ = [
     "root",
     "running",
     "splat",
+    "splat_native",
+    "splat_run",
     "splat_wide",
     "store",
     "store_some",

@@ -5,12 +5,17 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
 WIDE = 16
+#: The floats in one of the processor's vector registers.
+NATIVE = 16 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 8
+#: The most floats of which four sums fit its registers, with room to spare.
+RUN = 64 if NATIVE == 16 else 16
 INT = ir.IntType(32)
 #: Lets a product and a sum become one instruction.
 FUSE = ("contract",)
@@ -82,7 +87,7 @@ def _splat(count: int) -> Callable[..., Any]:
 
 
 #: The same number in every lane.
-splat, splat_wide = _splat(LANES), _splat(WIDE)
+splat, splat_wide, splat_native, splat_run = map(_splat, (LANES, WIDE, NATIVE, RUN))
 
 
 def _define(operation: Any, of_floats: Any, of_integers: Any = None) -> None:

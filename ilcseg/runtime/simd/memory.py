@@ -11,7 +11,17 @@ from numba.core import cgutils
 
 from ilcseg.arrays import Array
 from ilcseg.runtime.jit import lean_kernel
-from ilcseg.runtime.simd.lanes import INT, LANES, WIDE, Lanes, call, instruction, repeat
+from ilcseg.runtime.simd.lanes import (
+    INT,
+    LANES,
+    NATIVE,
+    RUN,
+    WIDE,
+    Lanes,
+    call,
+    instruction,
+    repeat,
+)
 
 _CACHE_LINE = 64
 
@@ -62,7 +72,7 @@ def _load(count: int) -> Any:
 
 
 #: The lanes from an index on. Integers narrower than 32 bits become floats.
-load, load_wide = _load(LANES), _load(WIDE)
+load, load_wide, load_native, load_run = map(_load, (LANES, WIDE, NATIVE, RUN))
 
 
 @instruction

@@ -36,7 +36,7 @@ def codebook(job: Job[WordsConfig], made: Made) -> Arrays:
     words = allocate([(vocabulary.trees, *grid) for grid in grids], vocabulary.dtype)
     cells = allocate([(*grid, 3) for grid in grids[::sizes]], np.uint8)
     shared = (config, job.samples, vocabulary)
-    found = job.executor.map(_quantize, View.by_image(extracted), shared, "quantizing")
+    found = job.executor.map(_quantize, View.by_image(extracted), shared, "quantizing", job.memory)
     views = (view for image in found for view in image)
     for view, maps, colours in zip(views, unpack(words, sizes), unpack(cells, 1), strict=True):
         for room, values in zip([*maps, *colours], view, strict=True):

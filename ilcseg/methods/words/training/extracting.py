@@ -8,7 +8,7 @@ import numpy as np
 from ilcseg.arrays import VOID, Array, Arrays, under
 from ilcseg.errors import InputError
 from ilcseg.imaging.grid import at_points
-from ilcseg.imaging.resizing import resize_labels, working_shape
+from ilcseg.imaging.resizing import resize_labels, scaled_shape
 from ilcseg.methods.protocol import Job, Made
 from ilcseg.methods.words.codebooks.forest import FEATURE_LIMIT
 from ilcseg.methods.words.config import WordsConfig
@@ -29,7 +29,8 @@ def extract(job: Job[WordsConfig], made: Made) -> Arrays:
     classes, sizes = len(job.classes), len(config.features.sizes)
     images = range(len(samples))
     views, packed = zip(
-        *job.executor.map(_label, images, (config, samples), "reading masks"), strict=True
+        *job.executor.map(_label, images, (config, samples), "reading masks", job.memory),
+        strict=True,
     )
     sampled = [unpack(own, sizes)[: max(1, _SAMPLED_VIEWS // len(images))] for own in packed]
     counts = np.zeros((sizes, classes), np.int64)
@@ -61,7 +62,7 @@ def _label(shared: tuple[WordsConfig, Sequence[Sample]], image: int) -> tuple[li
     config, samples = shared
     features = config.features
     labels = samples[image].labels()
-    labels = resize_labels(labels, working_shape(labels.shape, features.working_size))
+    labels = resize_labels(labels, scaled_shape(labels.shape, features.scale_for(labels.shape)))
     rng = np.random.default_rng([config.seed, image])
     views = choose_views(image, len(samples), labels, features, rng)
     seen = (view.of_labels(labels) for view in views)
@@ -101,7 +102,9 @@ def _draw(
         (dimensions(job.config.features, channels), sum(map(len, labels))), np.float32
     )
     room = descriptors
-    for part in job.executor.map(_describe, picks, (job.config, job.samples), "describing"):
+    for part in job.executor.map(
+        _describe, picks, (job.config, job.samples), "describing", job.memory
+    ):
         room[:, : part.shape[1]], room = part, room[:, part.shape[1] :]
     return {
         "descriptors": descriptors,

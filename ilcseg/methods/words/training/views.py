@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ilcseg.arrays import VOID, Array, Arrays
-from ilcseg.imaging.resizing import resize, resize_labels, working_shape
+from ilcseg.imaging.resizing import resize, resize_labels, scaled_shape
 from ilcseg.imaging.tiling import Place
 from ilcseg.methods.words.config import Features
 from ilcseg.methods.words.features.picture import Picture
@@ -116,4 +116,4 @@ def choose_views(
 
 def working_image(sample: Sample, features: Features) -> Array:
     rgb = sample.image()
-    return resize(rgb, working_shape(rgb.shape, features.working_size))
+    return resize(rgb, scaled_shape(rgb.shape, features.scale_for(rgb.shape)))
