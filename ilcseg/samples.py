@@ -25,7 +25,7 @@ class Sample(Protocol):
         """Its height and width, without reading its pixels."""
 
     def image(self) -> Array:
-        """The picture: (H, W, channels) uint8, with three colours first and then any other bands."""
+        """The picture: (H, W, channels) uint8, three colours and then any other bands."""
 
     def labels(self) -> Array:
         """(H, W) int16 classes, with VOID where unlabelled."""

@@ -24,6 +24,10 @@ SECTIONS = {
     "compiling": ("commands", "the first run after an install"),
     "stages": ("training", "each stage's recorded time"),
     "training": ("training", "training on Stanford against the probe"),
+    "forks": ("workers", "forked workers against threads, on a folder of JPEGs"),
+    "dinov2": ("pretrained", "the accurate preset against the DINOv2 probe"),
+    "unet": ("lab", "the fast preset against the small U-Net, on drive"),
+    "lab": ("lab", "mean IoU on the laboratory sets, from masks and scribbles"),
     "solvers": ("solvers", "the integral solver against liblinear"),
     "scaling": ("scaling", "training on ten times VOC2007"),
 }
@@ -37,13 +41,16 @@ def parse() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help="from the list below (default: all)")
-    add("--data", type=Path, required=True, help="holds graz02/, voc2007/ and iccv09Data/")
+    add("--data", type=Path, required=True, help="holds graz02/, voc2007/, lab/ and iccv09Data/")
     add("--stanford", type=Path, help="Stanford Background's folder, if it is elsewhere")
     add("--work", type=Path, default=Path("work"), help="holds the work folders (default: work)")
     add("--models", help="work folders' names, with commas (default: one for each kind of model)")
     add("--images", type=int, default=30, help="different images in each timing (default: 30)")
     add("--folder-size", type=int, default=1000, help="JPEGs for batch (default: 1000)")
     add("--solver-images", type=int, default=6, help="as many as liblinear fits (default: 6)")
+    add("--training-images", type=int, default=60, help="for dinov2's training (default: 60)")
+    add("--contestants", default="fast", help="for lab: presets, filters or unet, with commas")
+    add("--draws", type=int, default=5, help="draws of scribbles for lab (default: 5)")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"{min(unknown)} is no section; choose from {', '.join(SECTIONS)}")
@@ -72,6 +79,9 @@ def main() -> None:
             folder_size=arguments.folder_size,
             solver_images=arguments.solver_images,
             executor=executor,
+            training_images=arguments.training_images,
+            contestants=tuple(arguments.contestants.split(",")),
+            draws=arguments.draws,
         )
         print(
             f"{executor.jobs} cores, {get_host_cpu_name()} ({platform.machine()}), Python "

@@ -104,7 +104,7 @@ class Explanation(NamedTuple):
 class Explains(Protocol):
     """A predictor that `--figures` can draw."""
 
-    def explain(self, rgb: Array) -> Explanation: ...
+    def explain(self, picture: Array, scale: float | None = None) -> Explanation: ...
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class Config(BaseConfig):
 
     def advise(self, job: Job[Self], size_asked: bool) -> Sequence[Advice]:
         """The settings that suit these samples, for `init`. A size that was asked for stays."""
-        from ilcseg.methods.sizing import advise_working_size
+        from ilcseg.methods.advice.plans import advise_working_size
 
         return [advise_working_size(job, size_asked)]
 

@@ -10,7 +10,7 @@ from ilcseg.arrays import Array
 
 _MOMENTUM, _MEMORY, _BASIS_MEMORY = 0.9, 0.98, 0.95
 _DECAY = 0.01
-# The basis is found again after each of the first steps that is a power of two, and then this often.
+# The bases are found again this often, and before that after steps 1, 2, 4 and so on.
 _REFRESH = 40
 
 

@@ -18,8 +18,8 @@ from ilcseg.runtime.jit import lean_kernel
 _RATE, _WARM_UP = 0.007, 20
 # A step's work comes in this many parts, whatever the cores, so that the sums never differ.
 _SHARDS = 2
-# Each part's crops, and their side. Scribbles label so little of a crop that more, smaller ones pay.
-_CROPS, _SCRIBBLE_CROPS = (2, 64, 64), (4, 32, 32)
+# Each part's crops, and their side. Scribbles label so little that more, smaller crops pay.
+_CROPS, _SCRIBBLE_CROPS = (2, 64, 64), (8, 24, 24)
 # The share of a scribbled label that goes to the other classes, against learning it by heart.
 _SCRIBBLE_DOUBT = 0.1
 

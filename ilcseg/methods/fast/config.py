@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ilcseg.arrays import Arrays
 from ilcseg.methods.detail.config import Detail
-from ilcseg.methods.protocol import Predictor, Step
+from ilcseg.methods.protocol import Advice, Job, Predictor, Step
 from ilcseg.methods.words import config as words
 
 
@@ -56,6 +56,11 @@ class FastConfig(words.WordsConfig):
     classifier: Classifier = Classifier()
     detail: Detail = Detail()
     regions: Regions = Regions()
+
+    def advise(self, job: Job[Self], size_asked: bool) -> Sequence[Advice]:
+        from ilcseg.methods.fast.advice import advise
+
+        return advise(job, size_asked)
 
     def lighter(self) -> Self:
         less = {

@@ -127,8 +127,8 @@ class WordsPredictor(ABC, Generic[Guide]):
         enlarger = Enlarger(small.cells(step), colours(rgb), cell, self.blend)
         return GridSegmentation(evidence, self._gains, enlarger)
 
-    def explain(self, rgb: Array) -> Explanation:
-        small, classes = self.reduce(rgb), len(self._names)
+    def explain(self, picture: Array, scale: float | None = None) -> Explanation:
+        small, classes = self.reduce(picture, scale), len(self._names)
         if small.pixels.shape[0] * small.pixels.shape[1] > TILE_PIXELS:
             raise InputError(
                 f"figures are drawn for images of up to {TILE_PIXELS / 1e6:g} megapixels at the "

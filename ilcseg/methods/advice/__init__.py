@@ -1,0 +1,1 @@
+"""The settings that `init` chooses, from what the images and their labels show."""

@@ -1,0 +1,96 @@
+"""From a set's traits to its scale, and to whether it needs the pixel step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ilcseg.config.data import WORKING_SIZES
+from ilcseg.methods.advice.traits import Traits, measure_traits
+from ilcseg.methods.protocol import Advice, Config, Job
+
+# Widths in pixels. A grid needs the first. Under the second, its cells cost a class much of its IoU.
+_LEAST_WIDTH, _SHARP_WIDTH = 4, 10
+# What the pixel step is given where it can be, and what makes native scale needless.
+_ROOMY_WIDTH, _LARGE_WIDTH = 8, 48
+_LARGEST_SIZE = 3600
+
+
+class Plan(NamedTuple):
+    working_size: int | None
+    upright: bool
+    #: Whether to use the pixel step.
+    step: bool
+    reason: str
+
+    def advice(self, traits: Traits) -> list[Advice]:
+        """The keys that `fast` and `accurate` share."""
+        scale = f"{self.working_size} pixels" if self.working_size else "their native scale"
+        top = "upright" if self.upright else "with no top"
+        features: dict[str, object] = {"working_size": self.working_size, "upright": self.upright}
+        advice = [Advice(f"Images are worked on at {scale}, {top}: {self.reason}.", "features", features)]
+        if not self.step:
+            return advice
+        detail: dict[str, object] = {"enabled": True}
+        if traits.scribbled:
+            # Strokes cannot teach a network to ignore uneven light, but bands hold measurements.
+            detail |= {"context": 0.0, "flatten": 1.0 if traits.channels == 3 else 0.5, "steps": 600}
+            why = "strokes do not show how fine the structures are"
+        else:
+            thin = traits.width(1 / 8)
+            why = f"{thin.name!r} is about {thin.pixels:.0f} pixels wide" if thin.name else "it may help"
+        return [*advice, Advice(f"The pixel step is on, as {why}.", "detail", detail)]
+
+
+def plans(job: Job[Config], traits: Traits, size_asked: bool) -> list[Plan]:
+    """The plan that suits the set, and after it any that only a trial can rule out."""
+    tops = [True, False] if traits.top is None else [traits.top]
+    found = [(_for_photos if top else _from_above)(traits) for top in tops]
+    if not size_asked:
+        return found
+    size = job.config.working_size
+    thin = traits.width(1 / 8)
+    sharp = (thin.share * size if size else thin.pixels) < _SHARP_WIDTH
+    return [
+        Plan(size, plan.upright, plan.step if traits.scribbled else sharp, "the size is as asked")
+        for plan in found
+    ]
+
+
+def advise_working_size(job: Job[Config], size_asked: bool) -> Advice:
+    """For a method without the pixel step."""
+    size, reason = job.config.working_size, "as asked"
+    if not size_asked:
+        size, reason = _grid_size(measure_traits(job))
+    text = (
+        f"Images are worked on at {size} pixels along the longer side, {reason}. Masks come out "
+        "at full size. For aerial or microscope images, --working-size native keeps the scale."
+    )
+    native = "Images keep their native pixel scale."
+    return Advice(text if size else native, "features", {"working_size": size})
+
+
+def _grid_size(traits: Traits) -> tuple[int, str]:
+    share, _, name = traits.width(1 / 4)
+    size = next((s for s in WORKING_SIZES if share * s >= _LEAST_WIDTH), WORKING_SIZES[-1])
+    if traits.longer_side <= size:
+        return max(traits.longer_side, 32), "about their own size"
+    if size > WORKING_SIZES[0]:
+        return size, f"because {name!r} is thin or small ({share * size:.1f} pixels across there)"
+    return size, "the usual size" if traits.scribbled else "which keeps the labelled structures"
+
+
+def _for_photos(traits: Traits, upright: bool = True) -> Plan:
+    share, own = traits.width(1 / 8).share, max(traits.longer_side, 32)
+    usual = min(WORKING_SIZES[0], own)
+    looks = "they look like photos" if upright else "nothing in them points up"
+    if share * WORKING_SIZES[0] >= _SHARP_WIDTH:
+        large = "" if traits.scribbled else ", and the labelled structures are large"
+        return Plan(usual, upright, False, looks + large)
+    size = int(np.clip(32 * np.ceil(_ROOMY_WIDTH / share / 32), usual, own))
+    return Plan(size if size <= _LARGEST_SIZE else None, upright, True, f"{looks}, with fine detail")
+
+
+def _from_above(traits: Traits) -> Plan:
+    if traits.widths and traits.width(1 / 8).pixels > _LARGE_WIDTH and traits.channels == 3:
+        return _for_photos(traits, upright=False)
+    return Plan(None, False, True, "nothing in them points up, as from above or a microscope")

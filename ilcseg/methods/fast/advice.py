@@ -1,0 +1,50 @@
+"""The settings that `init` chooses for `fast`."""
+
+from ilcseg.methods.advice.plans import Plan, plans
+from ilcseg.methods.advice.traits import Traits, measure_traits
+from ilcseg.methods.advice.trials import Trial, advised
+from ilcseg.methods.fast.config import FastConfig
+from ilcseg.methods.protocol import Advice, Job
+
+# Where a quarter of the classes are thinner than this many pixels, the words only give context.
+_FINE_WIDTH = 14
+# The side at which the words see a photo best.
+_WORDS_SIZE = 400
+# The megapixels and descriptors that words for context, and words from scribbles, learn from.
+_CONTEXT_BUDGET = {"augment": 40, "samples": 200_000}
+_SCRIBBLE_BUDGET = {"augment": 6, "samples": 200_000}
+# The pixel step's training where it only has edges to mend.
+_EDGE_STEPS = 600
+# The points of mean IoU by which a trial must overturn the first plan.
+_MARGIN = 2
+
+
+def advise(job: Job[FastConfig], size_asked: bool) -> list[Advice]:
+    traits = measure_traits(job)
+    first, *others = (_advice(plan, traits) for plan in plans(job, traits, size_asked))
+    if not others:
+        return first
+    trial = Trial(job)
+    usual, other = (
+        trial.score(trial.fit(advised(job.config, advice).lighter())) for advice in (first, *others)
+    )
+    chosen, *rest = others[0] if other > usual + _MARGIN else first
+    outcome = f" A trial on held-out labels gave {usual:.0f} upright and {other:.0f} with no top."
+    return [chosen._replace(reason=chosen.reason + outcome), *rest]
+
+
+def _advice(plan: Plan, traits: Traits) -> list[Advice]:
+    scale, *step = advice = plan.advice(traits)
+    if not step:
+        return advice
+    width = traits.width(1 / 4)
+    size = plan.working_size
+    fine = traits.scribbled or (width.share * size if size else width.pixels) < _FINE_WIDTH
+    reduction = min(round(size / _WORDS_SIZE), 8) if size else 1 + fine
+    if reduction > 1:
+        scale.keys["reduction"] = reduction
+    if fine and not (plan.upright and len(traits.widths) > 1):
+        scale.keys.update(_SCRIBBLE_BUDGET if traits.scribbled else _CONTEXT_BUDGET)
+    if not fine:
+        step[0].keys["steps"] = _EDGE_STEPS
+    return advice
