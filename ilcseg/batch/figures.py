@@ -31,7 +31,7 @@ class Figures:
     def of(cls, plane: Plane) -> "Figures":
         predictor = plane.job.model.predictor
         assert isinstance(predictor, Explains)
-        steps = predictor.explain(plane.picture)
+        steps = predictor.explain(plane.picture, plane.subject.scale)
         return cls(colours(plane.picture), plane.result, plane.legend.names, steps)
 
     def write_weights(self, path: Path) -> None:

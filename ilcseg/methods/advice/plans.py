@@ -27,17 +27,27 @@ class Plan(NamedTuple):
         scale = f"{self.working_size} pixels" if self.working_size else "their native scale"
         top = "upright" if self.upright else "with no top"
         features: dict[str, object] = {"working_size": self.working_size, "upright": self.upright}
-        advice = [Advice(f"Images are worked on at {scale}, {top}: {self.reason}.", "features", features)]
+        advice = [
+            Advice(f"Images are worked on at {scale}, {top}: {self.reason}.", "features", features)
+        ]
         if not self.step:
             return advice
         detail: dict[str, object] = {"enabled": True}
         if traits.scribbled:
             # Strokes cannot teach a network to ignore uneven light, but bands hold measurements.
-            detail |= {"context": 0.0, "flatten": 1.0 if traits.channels == 3 else 0.5, "steps": 600}
+            detail |= {
+                "context": 0.0,
+                "flatten": 1.0 if traits.channels == 3 else 0.5,
+                "steps": 600,
+            }
             why = "strokes do not show how fine the structures are"
         else:
             thin = traits.width(1 / 8)
-            why = f"{thin.name!r} is about {thin.pixels:.0f} pixels wide" if thin.name else "it may help"
+            why = (
+                f"{thin.name!r} is about {thin.pixels:.0f} pixels wide"
+                if thin.name
+                else "it may help"
+            )
         return [*advice, Advice(f"The pixel step is on, as {why}.", "detail", detail)]
 
 
@@ -87,7 +97,9 @@ def _for_photos(traits: Traits, upright: bool = True) -> Plan:
         large = "" if traits.scribbled else ", and the labelled structures are large"
         return Plan(usual, upright, False, looks + large)
     size = int(np.clip(32 * np.ceil(_ROOMY_WIDTH / share / 32), usual, own))
-    return Plan(size if size <= _LARGEST_SIZE else None, upright, True, f"{looks}, with fine detail")
+    return Plan(
+        size if size <= _LARGEST_SIZE else None, upright, True, f"{looks}, with fine detail"
+    )
 
 
 def _from_above(traits: Traits) -> Plan:

@@ -78,8 +78,8 @@ def measure_traits(job: Job[Config]) -> Traits:
     # A strip's area is its width times half its outline.
     widths = [
         Width(
-            2 * (areas / sides**2)[:, k].sum() / (outlines / sides)[:, k].sum(),
-            2 * areas[:, k].sum() / outlines[:, k].sum(),
+            float(2 * (areas / sides**2)[:, k].sum() / (outlines / sides)[:, k].sum()),
+            float(2 * areas[:, k].sum() / outlines[:, k].sum()),
             name,
         )
         for k, name in enumerate(job.classes, 1)
@@ -113,7 +113,9 @@ def _facts(sample: Sample, classes: int) -> _Facts:
     rgb = resize(colours(picture), shrunk_shape(picture.shape, _THUMBNAIL)).astype(np.float32)
     grey, small = rgb.mean(axis=2), resize_labels(labels, rgb.shape[:2])
     looks = grey, rgb[..., 2] - rgb[..., 0], np.abs(cv2.Laplacian(grey, -1))
-    trends = [_trend(cv2.resize(look, (_COARSE,) * 2, interpolation=cv2.INTER_AREA)) for look in looks]
+    trends = [
+        _trend(cv2.resize(look, (_COARSE,) * 2, interpolation=cv2.INTER_AREA)) for look in looks
+    ]
     trends += [
         _trend(100.0 * (small == k), small != VOID) if (small == k).any() else np.nan
         for k in range(classes)
@@ -121,7 +123,9 @@ def _facts(sample: Sample, classes: int) -> _Facts:
     slopes = cv2.Sobel(grey, -1, 1, 0) + 1j * cv2.Sobel(grey, -1, 0, 1)
     strength = np.abs(slopes)
     squareness = (strength * np.cos(4 * np.angle(slopes))).sum() / (strength.sum() + 1)
-    return _Facts(max(labels.shape), picture.shape[2], areas, outlines, np.array(trends), squareness)
+    return _Facts(
+        max(labels.shape), picture.shape[2], areas, outlines, np.array(trends), squareness
+    )
 
 
 def _trend(values: Array, where: Array | None = None) -> float:

@@ -85,7 +85,9 @@ def _flattened(
     canvas = Canvas(1, *shape)
     planes, factors = canvas.planes(len(light)), np.full(len(light), FINENESS, np.float32)
     copy_pixels(picture, *corner, factors, canvas.layout, planes)
-    add_enlarged(light, float(LIGHT_CELL), float(corner[0]), float(corner[1]), canvas.layout, 0, planes)
+    add_enlarged(
+        light, float(LIGHT_CELL), float(corner[0]), float(corner[1]), canvas.layout, 0, planes
+    )
     return np.rint(canvas.pictures(planes)[:, 0]).astype(np.int16)
 
 
