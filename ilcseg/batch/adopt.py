@@ -15,7 +15,7 @@ from ilcseg.batch.names import MASKS, PRIVATE
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.adopted import read_corrected
 from ilcseg.datasets.dataset import Pair
-from ilcseg.datasets.folders import legend
+from ilcseg.datasets.readers import legend
 from ilcseg.errors import InputError
 from ilcseg.io.atomic import atomic
 from ilcseg.io.editing import set_key
