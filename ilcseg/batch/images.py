@@ -16,10 +16,10 @@ from ilcseg.batch.ledger import Origin
 from ilcseg.batch.names import MASKS
 from ilcseg.batch.outcome import Failure, Outcome, one_input
 from ilcseg.batch.outputs import STACK, Output, form_of
-from ilcseg.batch.planes import Job, Plane, Subject
+from ilcseg.batch.planes import Job, Subject
 from ilcseg.batch.render import Order, Rendered, order_for, publish, render
 from ilcseg.batch.scales import Choice, Scales, Undecided, choose
-from ilcseg.batch.scenes import Scene, is_scene
+from ilcseg.batch.scenes import is_large, is_scene, segmented
 from ilcseg.batch.sequences import Sequences
 from ilcseg.runtime.executor import Executor
 
@@ -31,6 +31,8 @@ class _Task(NamedTuple):
     scales: Mapping[Hashable, float | None]
     #: The next inputs, which help to choose a scale.
     following: Sequence[str] = ()
+    #: Whether a scene is handed back, for the caller to spread over this machine's cores.
+    hand_back: bool = False
 
 
 class _Done(NamedTuple):
@@ -58,17 +60,13 @@ class Batch:
     ) -> Outcome:
         """Makes what the folder lacks, or `only` those outputs."""
         self._outcome = outcome = Outcome()
-        # Each of these is work for all the cores, so they come last, one by one.
-        stacks: list[Source] = []
-        scenes: list[tuple[Source, Order]] = []
-        tasks = self._tasks(images, only, stacks, scenes)
+        stacks: list[Source] = []  # Each is work for all the cores, so they come last.
+        tasks = self._tasks(images, only, stacks)
         if self._executor.can_fork and len(images) >= _WORTH_FORKING:
             self._run_forked(tasks)
         unfinished = [task for _, task in self._in_flight]
         for done in self._executor.map(_attempt, chain(unfinished, tasks), self._job):
             self._finish(*self._in_flight.popleft(), done)
-        for source, order in scenes:
-            self._run_here(source, order)
         while self._undecided:
             source, task, undecided = self._undecided.pop(0)
             if undecided.args[1] in self._scales.taken:
@@ -92,7 +90,6 @@ class Batch:
         sources: Sequence[Source],
         only: Collection[Output] | None,
         stacks: list[Source],
-        scenes: list[tuple[Source, Order]],
     ) -> Iterator[_Task]:
         """Only what is left to do goes to the workers, so resuming is quick on a cluster too."""
         job, folder, here = self._job, self._folder, str(Path.cwd())
@@ -110,11 +107,11 @@ class Batch:
                 order = order_for(source.stem, origin, form, job.options, folder, only)
                 if not order.endings:
                     self._outcome.up_to_date += 1
-                elif raster and is_scene(job, raster) and not self._executor.scheduler:
-                    scenes.append((source, order))
                 else:
                     following = [os.path.join(here, path) for path, _ in sources[place : place + 2]]  # noqa: PTH118
-                    task = _Task(order, self._scales.latest, following)
+                    task = _Task(
+                        order, self._scales.latest, following, not self._executor.scheduler
+                    )
             if task:
                 self._in_flight.append((source, task))
                 yield task
@@ -142,6 +139,8 @@ class Batch:
     def _finish(self, source: Source, task: _Task, done: _Done | Failure) -> None:
         if isinstance(done, Undecided):
             self._undecided.append((source, task, done))
+        elif isinstance(done, _TooLarge):
+            self._run_here(source, task.order)
         elif isinstance(done, Failure):
             self._outcome.fail(source.path, _unnamed(done, task.order))
         elif not self._scales.accept(done.choice):
@@ -153,7 +152,7 @@ class Batch:
 
 
 class _TooLarge(Failure):
-    pass
+    """For the worker that was given it."""
 
 
 def _unnamed(failure: Failure, order: Order) -> str:
@@ -191,16 +190,15 @@ def _segment(
         pixels = raster.shape[0] * raster.shape[1] * weight(raster)
         if most is not None and pixels > most:
             raise _TooLarge
-        if not is_scene(job, raster):
+        if not (large := is_large(job, raster)):
             held.enter_context(holding(pixels, _budget(job)))
         job.model.check(raster, job.options.force)
         choice = choose(job, raster, task.scales, task.following)
         subject = Subject(raster, order.origin, order.stem, choice.factor)
+    if is_scene(job, subject):
+        if task.hand_back:
+            raise _TooLarge
+    elif large:
+        held.enter_context(holding(pixels, _budget(job)))
     with closing(segmented(job, subject, executor)) as plane:
         return _Done(render(order, plane), choice)
-
-
-def segmented(job: Job, subject: Subject, executor: Executor | None = None) -> Plane:
-    if is_scene(job, subject.raster):
-        return Scene(job, subject, executor or Executor(1))
-    return Plane(job, subject)

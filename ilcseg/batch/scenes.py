@@ -22,10 +22,27 @@ _IN_FLIGHT = 48e6
 _SPOOLED_ROWS = 256
 
 
-def is_scene(job: Job, raster: Raster) -> bool:
+def is_large(job: Job, raster: Raster) -> bool:
+    """Whether it is better read by windows, and can be."""
     height, width = raster.shape
     large = height * width * weight(raster) > _WHOLE
     return large and raster.by_windows and raster.planes == 1 and not job.options.figures
+
+
+def is_scene(job: Job, subject: Subject) -> bool:
+    """A model that shrinks the image to its working size has to see all of it at once."""
+    return is_large(job, subject.raster) and len(_windows(job, subject)) > 1
+
+
+def segmented(job: Job, subject: Subject, executor: Executor | None) -> Plane:
+    if is_scene(job, subject):
+        return Scene(job, subject, executor or Executor(1))
+    return Plane(job, subject)
+
+
+def _windows(job: Job, subject: Subject) -> list[tuple[Span, Span]]:
+    pixels = int(_WINDOW / weight(subject.raster))
+    return job.model.predictor.windows(subject.raster.shape, pixels, subject.scale)
 
 
 class _Sums(NamedTuple):
@@ -53,8 +70,7 @@ class Scene(Plane):
         options, shape = self.job.options, self.raster.shape
         self.predicted = np.empty(shape, np.int16)
         self.picture = np.empty((*shape, 3 * (options.overlays or options.review)), np.uint8)
-        pixels = int(_WINDOW / weight(self.raster))
-        windows = self.job.model.predictor.windows(shape, pixels, self.subject.scale)
+        windows = _windows(self.job, self.subject)
         bar = self._executor.progress(windows, self.subject.stem, len(windows))
 
         def work(window: tuple[Span, Span]) -> _Sums:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from ilcseg.batch import names, outputs
 from ilcseg.batch.areas import Areas, count_by_row, further_columns
 from ilcseg.batch.folder import OutputFolder
-from ilcseg.batch.images import segmented
 from ilcseg.batch.inputs import Source, is_video
 from ilcseg.batch.ledger import Entry, Origin
 from ilcseg.batch.outcome import Failure
 from ilcseg.batch.planes import Job, Subject
 from ilcseg.batch.render import stage
 from ilcseg.batch.results import Result, records_of
+from ilcseg.batch.scenes import segmented
 from ilcseg.io.masks import read_labels_like
 from ilcseg.io.spreadsheet import Cell, distinct, writing_table
 from ilcseg.runtime.executor import Executor
