@@ -14,7 +14,6 @@ import ilcseg
 from ilcseg.datasets.synthetic import LEGEND, generate
 from ilcseg.io.artifacts import FORMAT_VERSION
 from ilcseg.methods import with_values
-from ilcseg.model import Model
 
 _SIZE = (96, 128)
 _ILC = {"preset": "ilc", "features": {"sizes": [12, 20], "samples": 6000}}
@@ -45,7 +44,7 @@ def main() -> None:
             (root / "config.yaml").write_text(json.dumps(values | {"data": data}), "utf-8")
             trained = ilcseg.train(root / "config.yaml")
             config = with_values(trained.config, {"data.root": None})
-            model = Model(config, trained.legend, trained.white, trained.arrays)
+            model = trained.changed(config)
             model.save(folder / f"{name}.h5")
             Image.fromarray(model.segment(rgb).labels).save(folder / f"{name}.png")
 

@@ -8,7 +8,7 @@ from ilcseg.config.data import WORKING_SIZES
 from ilcseg.methods.advice.traits import Traits, measure_traits
 from ilcseg.methods.protocol import Advice, Config, Job
 
-# Widths in pixels. A grid needs the first. Under the second, its cells cost a class much of its IoU.
+# Widths in pixels. A grid needs the first. Under the second, its cells cost a class much IoU.
 _LEAST_WIDTH, _SHARP_WIDTH = 4, 10
 # What the pixel step is given where it can be, and what makes native scale needless.
 _ROOMY_WIDTH, _LARGE_WIDTH = 8, 48

@@ -17,7 +17,7 @@ from ilcseg.samples import Sample
 
 _MOST_SAMPLES, _MOST_PIXELS = 100, 200e6
 _THUMBNAIL, _COARSE = 256, 64
-# A trend from top to bottom counts if its correlation, and that over its standard error, pass these.
+# A trend from top to bottom counts with this correlation, so many standard errors, and images.
 _TREND, _SURENESS, _LEAST_IMAGES = 0.1, 4, 4
 # The excess of level and upright edges over slanted ones: about 0.25 in photos, and 0.03 under a
 # microscope.

@@ -14,6 +14,8 @@ from ilcseg.samples import ArraySample, Sample
 _MOST_SAMPLES, _MOST_PIXELS = 30, 60e6
 # With fewer samples, part of each one's labels is held out.
 _ENOUGH_TO_SPARE = 6
+# The points of mean IoU by which a trial must overturn the first guess.
+_MARGIN = 2
 
 
 def advised(config: SomeConfig, advice: Sequence[Advice]) -> SomeConfig:
@@ -21,6 +23,19 @@ def advised(config: SomeConfig, advice: Sequence[Advice]) -> SomeConfig:
     for _, section, keys in advice:
         values[section] |= keys
     return config.model_validate(values)
+
+
+def best_advice(job: Job[Config], alternatives: Sequence[list[Advice]]) -> list[Advice]:
+    """The first, unless a trial shows another to be clearly better."""
+    if len(alternatives) == 1:
+        return alternatives[0]
+    trial = Trial(job)
+    scores = [trial.score(trial.fit(advised(job.config, a).lighter())) for a in alternatives]
+    best = int(np.argmax([scores[0] + _MARGIN, *scores[1:]]))
+    chosen, *rest = alternatives[best]
+    rival = max(scores[:best] + scores[best + 1 :])
+    outcome = f"On held-out labels it scored {scores[best]:.0f}, and the other way {rival:.0f}."
+    return [chosen._replace(reason=f"{chosen.reason} {outcome}"), *rest]
 
 
 class Trial:

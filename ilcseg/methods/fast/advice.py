@@ -2,7 +2,7 @@
 
 from ilcseg.methods.advice.plans import Plan, plans
 from ilcseg.methods.advice.traits import Traits, measure_traits
-from ilcseg.methods.advice.trials import Trial, advised
+from ilcseg.methods.advice.trials import best_advice
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.protocol import Advice, Job
 
@@ -15,22 +15,11 @@ _CONTEXT_BUDGET = {"augment": 40, "samples": 200_000}
 _SCRIBBLE_BUDGET = {"augment": 6, "samples": 200_000}
 # The pixel step's training where it only has edges to mend.
 _EDGE_STEPS = 600
-# The points of mean IoU by which a trial must overturn the first plan.
-_MARGIN = 2
 
 
 def advise(job: Job[FastConfig], size_asked: bool) -> list[Advice]:
     traits = measure_traits(job)
-    first, *others = (_advice(plan, traits) for plan in plans(job, traits, size_asked))
-    if not others:
-        return first
-    trial = Trial(job)
-    usual, other = (
-        trial.score(trial.fit(advised(job.config, advice).lighter())) for advice in (first, *others)
-    )
-    chosen, *rest = others[0] if other > usual + _MARGIN else first
-    outcome = f" A trial on held-out labels gave {usual:.0f} upright and {other:.0f} with no top."
-    return [chosen._replace(reason=chosen.reason + outcome), *rest]
+    return best_advice(job, [_advice(plan, traits) for plan in plans(job, traits, size_asked)])
 
 
 def _advice(plan: Plan, traits: Traits) -> list[Advice]:

@@ -4,7 +4,6 @@ import pytest
 import ilcseg
 from ilcseg.datasets.synthetic import generate
 from ilcseg.methods.words import predictor
-from ilcseg.model import Model
 
 NATIVE = {"features.working_size": None}
 
@@ -23,7 +22,7 @@ def photos(tmp_path_factory):
 
 def rebuilt(model, changes=None, **arrays):
     config = ilcseg.methods.with_values(model.config, changes or {})
-    return Model(config, model.legend, model.white, model.arrays | arrays)
+    return model.changed(config, arrays=model.arrays | arrays)
 
 
 def test_labels_are_the_argmax_of_probabilities_that_sum_to_one(model, photos):

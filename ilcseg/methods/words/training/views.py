@@ -20,7 +20,7 @@ _UNSCALED = 0.35
 _MOST_COPIES = 100
 # At native scale, copies are crops of at most this side, so that training makes enough steps.
 _CROP = 768
-_MIRROR, _FLIP, _TRANSPOSE = 1, 2, 4
+_MIRROR, _FLIP, TRANSPOSE = 1, 2, 4
 _LEVELS = np.linspace(0, 1, 256)
 
 
@@ -34,7 +34,7 @@ class View(NamedTuple):
     right: int
     rows: int
     columns: int
-    #: A sum of _MIRROR, _FLIP and _TRANSPOSE, which are applied last and in that order.
+    #: A sum of _MIRROR, _FLIP and TRANSPOSE, which are applied last and in that order.
     turn: int
     #: Seeds the change of colour; 0 for none.
     tint: int
@@ -67,14 +67,14 @@ class View(NamedTuple):
         down, across = self.rows / (self.bottom - self.top), self.columns / (self.right - self.left)
         top = (height - self.bottom if self.turn & _FLIP else self.top) * down
         left = (width - self.right if self.turn & _MIRROR else self.left) * across
-        if self.turn & _TRANSPOSE:
+        if self.turn & TRANSPOSE:
             return Picture(box, Place(left, top, width * across, height * down))
         return Picture(box, Place(top, left, height * down, width * across))
 
     def _turned(self, pixels: Array) -> Array:
         pixels = cv2.flip(pixels, 1) if self.turn & _MIRROR else pixels
         pixels = cv2.flip(pixels, 0) if self.turn & _FLIP else pixels
-        return np.ascontiguousarray(pixels.swapaxes(0, 1)) if self.turn & _TRANSPOSE else pixels
+        return np.ascontiguousarray(pixels.swapaxes(0, 1)) if self.turn & TRANSPOSE else pixels
 
 
 @lean_kernel
