@@ -32,7 +32,8 @@ def measure(
     """
     side = min(round(_SIDE * reduction), _MOST_READ)
     energies = []
-    for square in product(*(spread(span, _SQUARES, side) for span in raster.bounded(window))):
+    rows, columns = (spread(span, _SQUARES, side) for span in raster.bounded(window))
+    for square in product(rows, columns):
         if min(span.stop - span.start for span in square) < _LEAST_SIDE * reduction:
             return None
         picture, valid = profile.picture(raster, square, plane)

@@ -81,7 +81,7 @@ def _bytes(file: BinaryIO, offset: int, count: int) -> bytes:
     return data
 
 
-def _segments(series: TiffPageSeries) -> list[Segments]:
+def _segments(series: TiffPageSeries) -> Sequence[Segments]:
     page = series.keyframe
     count = series.size // page.size
     if series.dataoffset is not None:
