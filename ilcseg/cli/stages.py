@@ -25,13 +25,15 @@ def _add_stage(stage: str, text: str) -> None:
     def make(config: ConfigArgument, work: Work) -> None:
         with work.open(config) as workspace:
             last = workspace.last_stage
-            if stage not in workspace.steps:
+            if stage not in workspace.stages:
                 log.info(
                     "nothing to do: this config has no %s; `ilcseg %s` writes model.h5", stage, last
                 )
                 return
+            from ilcseg.pipeline import run
+
             with workspace.lock():
-                print(workspace.make(stage))
+                print(run.make(workspace, stage))
             if workspace.inputs[last][-1:] == (stage,):
                 log.info("`ilcseg %s` comes next, and writes model.h5", last)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ilcseg.arrays import VOID, Array
 from ilcseg.evaluation.metrics import Metrics, ratio
 from ilcseg.evaluation.scores import precision_recall
-from ilcseg.evaluation.table import percent
+from ilcseg.evaluation.table import Table, percent
 from ilcseg.imaging.resizing import resize, resize_labels, shrunk_shape
 from ilcseg.io.legend import Legend
 
@@ -23,14 +23,17 @@ _CURVE_POINTS = 200
 @dataclass(frozen=True)
 class Example:
     name: str
-    rgb: Array
+    picture: Array
     truth: Array
     labels: Array
+    #: False at nodata. None if there is none.
+    valid: Array | None
 
 
 def render_report(
     metrics: Metrics,
     legend: Legend,
+    by_image: Table,
     read_example: Callable[[int], Example],
     config_text: str,
     facts: Mapping[str, object],
@@ -66,6 +69,7 @@ def render_report(
             ]
             for title, indices in _best_and_worst(metrics.image_iou).items()
         },
+        by_image=by_image,
         config_text=config_text,
         facts=facts,
         seconds=seconds,
@@ -89,10 +93,12 @@ def _best_and_worst(image_iou: Array) -> dict[str, list[int]]:
 def _pictures(example: Example, legend: Legend) -> tuple[str, list[str]]:
     """The name, and the image, its truth and its prediction as data URLs."""
     shape = shrunk_shape(example.truth.shape, _THUMBNAIL_SIDE)
-    masks = (
-        _paint(resize_labels(labels, shape), legend) for labels in (example.truth, example.labels)
-    )
-    photo = resize(example.rgb, shape)
+    truth, labels = (resize_labels(each, shape) for each in (example.truth, example.labels))
+    photo = resize(np.ascontiguousarray(example.picture[..., :3]), shape)
+    if example.valid is not None:
+        valid = resize_labels(example.valid.view(np.uint8), shape) > 0
+        labels, photo = np.where(valid, labels.astype(np.int16), VOID), photo * valid[..., None]
+    masks = (_paint(each, legend) for each in (truth, labels))
     return example.name, [_data_url(photo, "jpeg"), *(_data_url(mask, "png") for mask in masks)]
 
 

@@ -58,3 +58,10 @@ def equal_error_precision(histogram: Array) -> float:
         return np.nan
     accepted, found = _ranked(histogram)
     return float(np.interp(found[-1], np.r_[0, accepted], np.r_[0, found]) / found[-1])
+
+
+def roc_auc(histogram: Array) -> float:
+    """The chance that a pixel of the class scores above another pixel. A tie counts half."""
+    others, own = histogram.astype(np.float64)
+    pairs = own.sum() * others.sum()
+    return float(own @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan

@@ -1,9 +1,14 @@
 """A table of text cells, written as plain text, Markdown or LaTeX."""
 
+import csv
+import io
 import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
+
+from ilcseg.io.spreadsheet import as_text
 
 _LATEX = str.maketrans(
     {
@@ -58,6 +63,14 @@ class Table:
 
     def text(self) -> str:
         return "\n".join("  ".join(row).rstrip() for row in self._aligned(_one_line))
+
+    def csv(self) -> str:
+        text = io.StringIO(newline="")
+        csv.writer(text).writerows(
+            [*map(as_text, row[:names]), *row[names:]]
+            for row, names in [(self.header, len(self.header)), *zip(self.rows, repeat(self.names))]
+        )
+        return text.getvalue()
 
     def markdown(self, title: str, notes: Sequence[str]) -> str:
         header, *rows = self._aligned(_markdown)

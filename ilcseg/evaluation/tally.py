@@ -5,13 +5,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ilcseg.arrays import Array, Arrays
+from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.evaluation.scores import BINS, count_scores
 from ilcseg.imaging.counting import cross_count
+from ilcseg.methods.areas import bands
 from ilcseg.methods.protocol import Segmentation
 
-# Probabilities are asked for in bands of about this many values, whatever the image's size.
-_BAND_VALUES = 1 << 21
+# A class's true area is known only in an image that is labelled nearly all over.
+MIN_LABELLED_FOR_AREAS = 0.9
 
 
 class ImageCounts(NamedTuple):
@@ -23,8 +24,10 @@ class ImageCounts(NamedTuple):
     true: Array
     given: Array
     hits: Array
-    #: (K,) the predicted share of the whole image.
+    #: (K,) the estimated share of the labelled pixels, and of the whole image if it is covered.
+    labelled_areas: Array
     areas: Array
+    #: Those that are not nodata.
     pixels: Array
     #: Labelled pixels whose prediction the masks do not contradict.
     agreeing: Array
@@ -33,7 +36,7 @@ class ImageCounts(NamedTuple):
 
 
 class Tally:
-    """`add` each test image, then give the tally to `reports.metrics.Metrics`."""
+    """`add` each test image, then give the tally to `Metrics`."""
 
     def __init__(self, n_classes: int) -> None:
         #: Pixels, and regions, by true class (rows) and predicted class (columns).
@@ -43,35 +46,44 @@ class Tally:
         self.histograms = np.zeros((n_classes, 2, BINS), np.int64)
         self._images: list[ImageCounts] = []
 
-    def add(self, segmentation: Segmentation, truth: Array, marks: int | None = None) -> None:
+    def add(
+        self,
+        segmentation: Segmentation,
+        truth: Array,
+        marks: int | None = None,
+        valid: Array | None = None,
+    ) -> None:
         """Count one image. `truth` is (H, W) with VOID where unlabelled; `marks` is its sample's.
 
         Masks that mark one class judge that class alone. Their other pixels may hold anything else,
-        so any other prediction agrees with them.
+        so any other prediction agrees with them. `valid` is (H, W) bool, false at nodata.
         """
         n_classes = len(self.confusion)
         if truth.shape != segmentation.labels.shape or truth.max() >= n_classes:
             raise ValueError("the truth does not fit the segmentation's size or classes")
         classes = np.arange(n_classes) if marks is None else np.array([marks])
 
-        height, width = truth.shape
-        rows = max(_BAND_VALUES // (width * n_classes), 1)
-        for top in range(0, height, rows):
-            band = segmentation.probability_rows(top, min(top + rows, height))
-            count_scores(band, truth[top : top + rows], classes, self.histograms)
+        for top, bottom in bands(truth.shape, n_classes):
+            band = segmentation.probability_rows(top, bottom)
+            count_scores(band, truth[top:bottom], classes, self.histograms)
 
         confusion = cross_count(segmentation.labels, n_classes, truth, n_classes)[:, 1:].T
         self.confusion += confusion
         true, given, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
         wrong = (true - hits).sum() if marks is None else (true + given - 2 * hits)[marks]
+        pixels = truth.size if valid is None else np.count_nonzero(valid)
+        areas = labelled_areas = segmentation.areas_within(truth != VOID)
+        if MIN_LABELLED_FOR_AREAS * pixels <= true.sum() < pixels:
+            areas = segmentation.areas_within(valid)
         self._images.append(
             ImageCounts(
                 scored=np.isin(np.arange(n_classes), classes),
                 true=true,
                 given=given,
                 hits=hits.copy(),
-                areas=segmentation.areas,
-                pixels=np.array(truth.size),
+                labelled_areas=labelled_areas,
+                areas=areas,
+                pixels=np.array(pixels),
                 agreeing=true.sum() - wrong,
                 regions=np.array(self._add_regions(segmentation, truth)),
             )

@@ -19,8 +19,9 @@ _BAND_VALUES = 1 << 21
 MOST_SQUARINGS = 2
 
 
-def bands(height: int, width: int, classes: int) -> list[tuple[int, int]]:
+def bands(shape: tuple[int, ...], classes: int) -> list[tuple[int, int]]:
     """The tops and bottoms to give `probability_rows`."""
+    height, width = shape
     rows = max(_BAND_VALUES // (width * classes), 1)
     return [(top, min(top + rows, height)) for top in range(0, height, rows)]
 
@@ -38,9 +39,9 @@ class Calibration:
 
     def shares(self, segmentation: Segmentation, where: Array | None = None) -> Array:
         """(K,) of the pixels that (H, W) bool marks, or of all. They sum to 1 if there are any."""
-        (height, width), classes = segmentation.labels.shape, len(self.factors)
+        classes = len(self.factors)
         factors, sums = self.factors / segmentation.gains, np.zeros(classes)
-        for top, bottom in bands(height, width, classes):
+        for top, bottom in bands(segmentation.labels.shape, classes):
             band = segmentation.probability_rows(top, bottom)
             chosen = band.reshape(-1, classes) if where is None else band[where[top:bottom]]
             sums += divide(chosen, factors, self.squarings)

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from ilcseg.arrays import Parallel
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.dataset import Pair
 from ilcseg.errors import InputError
+
+_FOR_LATER_STAGES = {"calibrate_areas", "teacher", "unlabelled_limit"}
 
 
 def digest(*parts: object) -> str:
@@ -19,16 +22,19 @@ def digest(*parts: object) -> str:
 def reading_settings(data: DataConfig) -> dict[str, Any]:
     """Paths are left out: the pairs that they lead to stand for them."""
     keys = {key for key, value in data if not isinstance(value, Path | None)}
-    return data.model_dump(mode="json", include=keys)
+    return data.model_dump(mode="json", include=keys - _FOR_LATER_STAGES)
 
 
-def pairs_digest(pairs: Iterable[Pair], parallel: Parallel) -> str:
+def pairs_digest(pairs: Sequence[Pair], parallel: Parallel) -> str:
     """Stands for the files' contents, since copying a folder changes its times."""
-    return digest(parallel(_describe, pairs))
-
-
-def _describe(pair: Pair) -> list[object]:
-    return [pair.name, pair.marks, *map(file_digest, (pair.image, *pair.masks))]
+    # Many pairs may share one file, such as a scene or a COCO file.
+    files = [
+        *{path: None for pair in pairs for path in (pair.image, *pair.masks, pair.roi) if path}
+    ]
+    contents = dict(zip(files, parallel(file_digest, files), strict=True))
+    keys = [field.name for field in fields(Pair) if field.compare]
+    described = [[getattr(pair, key) for key in keys] for pair in pairs]
+    return digest(json.dumps(described, default=contents.get))
 
 
 def file_digest(path: Path) -> str:

@@ -23,9 +23,10 @@ from ilcseg.pipeline.fingerprints import file_digest
 log = logging.getLogger("ilcseg")
 
 _LIST = ".ilcseg-written"
-# What an artifact, a report, metrics.json and a paper's table have near their start.
+# What an artifact, the files of figures and a paper's table have near their start.
 _SIGNS = re.compile(
-    rb'header_checksum|<title>ilcseg |"area_images"|ours\b.*\n.*paper\b.*\n.*difference\b'
+    rb'header_checksum|<title>ilcseg |"area_images"|^file,pixel accuracy,'
+    rb"|ours\b.*\n.*paper\b.*\n.*difference\b"
 )
 
 

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import nullcontext
+from pathlib import Path
 
 from ilcseg.evaluation.metrics import Metrics
 from ilcseg.io.artifacts import UnreadableArtifact
@@ -44,9 +45,18 @@ def update(workspace: Workspace, kind: str) -> None:
             return
         for earlier in workspace.inputs[kind]:
             update(workspace, earlier)
-        if kind in workspace.steps:
-            workspace.make(kind)
+        if kind in workspace.stages:
+            make(workspace, kind)
         elif kind == "segment":
             segment(workspace)
         elif not workspace.holds(kind):  # The last stage of training writes the model too.
             workspace.publish()
+
+
+def make(workspace: Workspace, stage: str) -> Path:
+    """Run one stage of training."""
+    if workspace.is_taught:
+        from ilcseg.pipeline.teaching import teach  # It runs work folders of its own.
+
+        return teach(workspace)
+    return workspace.make(stage)

@@ -6,10 +6,11 @@ from scipy.special import softmax
 from sklearn import metrics as reference
 
 from ilcseg.arrays import VOID
-from ilcseg.evaluation import tally as tally_module
+from ilcseg.evaluation.by_image import image_table
 from ilcseg.evaluation.metrics import Metrics
 from ilcseg.evaluation.scores import precision_recall
 from ilcseg.evaluation.tally import Tally
+from ilcseg.methods import areas
 from ilcseg.methods.protocol import Segmentation
 
 
@@ -22,9 +23,9 @@ class Given(Segmentation):
     def probability_rows(self, top, bottom):
         return self._given[top:bottom]
 
-    @property
-    def areas(self):
-        return np.bincount(self.labels.ravel(), minlength=self._given.shape[2]) / self.labels.size
+    def areas_within(self, where):
+        labels = self.labels.ravel() if where is None else self.labels[where]
+        return np.bincount(labels, minlength=self._given.shape[2]) / max(labels.size, 1)
 
 
 def certain(labels, n_classes, regions=None):
@@ -59,6 +60,10 @@ def test_label_figures_equal_scikit_learns():
     assert np.array_equal(metrics.tally.confusion, reference.confusion_matrix(truth, labels))
     assert metrics.recall == pytest.approx(reference.recall_score(truth, labels, average=None))
     assert metrics.iou == pytest.approx(reference.jaccard_score(truth, labels, average=None))
+    assert metrics.dice == pytest.approx(reference.f1_score(truth, labels, average=None))
+    assert metrics.mean_dice == pytest.approx(reference.f1_score(truth, labels, average="macro"))
+    precision = reference.precision_score(truth, labels, average=None)
+    assert metrics.precision == pytest.approx(precision)
     assert metrics.pixel_accuracy == pytest.approx(reference.accuracy_score(truth, labels))
     assert metrics.class_mean == pytest.approx(reference.balanced_accuracy_score(truth, labels))
     assert metrics.mean_iou == pytest.approx(
@@ -75,6 +80,8 @@ def test_curves_equal_scikit_learns_however_the_scores_crowd(sharpness, offset):
         precision, recall, _ = reference.precision_recall_curve(truth == k, probabilities[:, k])
         crossing = np.argmin(np.abs(precision - recall) + (recall == 0))
         assert metrics.precision_at_eer[k] == pytest.approx(precision[crossing], abs=0.003)
+        auc = reference.roc_auc_score(truth == k, probabilities[:, k])
+        assert metrics.roc_auc[k] == pytest.approx(auc, abs=0.001)
         ours, at = precision_recall(metrics.tally.histograms[k])
         assert len(ours) > 50
         assert set(zip(ours, at, strict=True)) <= set(zip(precision, recall, strict=True))
@@ -88,7 +95,7 @@ def test_tied_scores_give_the_precision_of_chance():
 def test_bands_merging_and_storing_change_nothing(monkeypatch):
     images = list(noisy_images())
     whole = measure(images, "abc")
-    monkeypatch.setattr(tally_module, "_BAND_VALUES", 2000)
+    monkeypatch.setattr(areas, "_BAND_VALUES", 2000)
     merged = Tally(3)
     for image in images:
         merged.merge(measure([image], "abc").tally)
@@ -111,9 +118,9 @@ def test_a_class_is_judged_only_where_it_is_marked():
 def test_an_absent_class_has_no_figures_and_leaves_the_means():
     metrics = measure([(certain([[0, 1, 2, 1]], 3), [[0, 1, 1, 1]], None)], "abc")
     figures = json.loads(json.dumps(metrics.as_json(), allow_nan=False))
-    assert [figures[name]["c"] for name in metrics.by_class()] == [None] * 5
+    assert [figures[name]["c"] for name in metrics.by_class()] == [None] * 8
     assert figures["mean_iou"] == pytest.approx((1 + 2 / 3) / 2)
-    assert metrics.table().splitlines()[3].split() == ["c", *["n/a"] * 5]
+    assert metrics.table().splitlines()[3].split() == ["c", *["n/a"] * 8]
 
 
 def test_nothing_labelled_is_still_valid_json():
@@ -143,3 +150,32 @@ def test_regions_count_once_each_by_their_majority():
 def test_truth_of_another_size_is_refused():
     with pytest.raises(ValueError, match="size"):
         measure([(certain([[0, 1]], 2), [[0, 1, 1]], None)], "ab")
+
+
+def test_areas_of_labelled_pixels_are_pooled_and_nodata_is_no_missing_label():
+    tally, truth = Tally(2), np.array([[1, 0, VOID, VOID]], np.int16)
+    tally.add(certain([[1, 1, 0, 0]], 2), truth, valid=truth != VOID)
+    tally.add(certain([[0, 0, 1, 1]], 2), truth)
+    metrics = Metrics(tally, "ab")
+    assert (metrics.area_images, metrics.area_bias[1]) == (1, 0.5)
+    assert (metrics.area_true[1], metrics.area_estimated[1]) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize("names", [("Background", "crack"), ("matrix", "crack")])
+def test_images_are_ranked_by_what_is_not_background(names):
+    missed = certain([[0] * 20], 2), [[1] + [0] * 19], None
+    half_found = certain([[1] * 4 + [0] * 16], 2), [[1] * 8 + [0] * 12], None
+    empty = certain([[0] * 20], 2), [[0] * 20], None
+    metrics = measure([missed, half_found, empty], names)
+    assert metrics.image_iou == pytest.approx([0, 0.5, np.nan], nan_ok=True)
+    lines = image_table(metrics, ["a", "=b", "c"]).csv().splitlines()
+    assert lines[2] == "'=b,80.0,50.0,75.0,50.0,85.7,66.7,60.0,40.0,80.0,20.0"
+
+
+def test_an_interval_is_that_of_the_mean_over_images():
+    right = np.random.default_rng(0).integers(40, 101, 200)
+    images = [(certain([np.arange(100) >= n] * np.array(1), 2), [[0] * 100], None) for n in right]
+    half = 1.96 * right.std() / np.sqrt(200)
+    ends = 100 * measure(images, "ab").intervals["pixel_accuracy"]
+    assert ends == pytest.approx([right.mean() - half, right.mean() + half], abs=half / 8)
+    assert measure(images[:1], "ab").as_json()["intervals"] == {}

@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import confusion_matrix
 
 import ilcseg
@@ -95,3 +97,43 @@ def test_evaluate_alone_names_the_stage_that_it_needs(cli):
     outcome = cli("evaluate", "scenes.yaml")
     assert outcome.code == 2
     assert "ilcseg segment" in outcome.err
+
+
+def test_any_model_is_scored_on_any_images_and_knows_those_it_learned(cli):
+    cli("run", "scenes.yaml")
+    model, before = WORK / "model.h5", (WORK / "model.h5").read_bytes()
+    for path in sorted(Path("data/images").iterdir()):
+        Image.open(path).save(path.with_suffix(".png"))
+        path.unlink()
+    outcome = cli("evaluate", model, "data/images", "data/masks", "-o", "out")
+    assert "trained on 6 of these 8 images" in outcome.out, outcome.err
+    assert json.loads(Path("out/metrics.json").read_text())["trained_on"] == 6
+    rows = Path("out/per-image.csv").read_text().splitlines()
+    assert set((WORK / "per-image.csv").read_text().splitlines()) < set(rows)
+    assert model.read_bytes() == before
+
+    Path("out/report.html").write_text("mine")
+    assert cli("evaluate", model, "data/images", "data/masks", "-o", "out").code == 2
+    assert "IMAGES LABELS -o OUT" in cli("evaluate", model).err
+
+
+def test_the_delivered_model_learns_the_held_out_images_after_they_are_scored(cli):
+    before = cli("run", "scenes.yaml", "--set", "data.learn_holdout=false"), figures()
+    assert len(ilcseg.load(WORK / "model.h5").arrays["trained_on"]) == 6
+    after = cli("run", "scenes.yaml", "--set", "data.learn_holdout=true"), figures()
+    model = ilcseg.load(WORK / "model.h5")
+    assert len(model.arrays["trained_on"]) == 8
+    assert after[1]["confusion"] == before[1]["confusion"]
+    assert ["from before" in each[0].out for each in (before, after)] == [False, True]
+    again = ilcseg.train("scenes.yaml", overrides={"data.learn_holdout": True})
+    assert again.fingerprint == model.fingerprint
+
+
+def test_copies_that_are_left_out_are_counted(cli):
+    shutil.copytree("data", "data/test", ignore=shutil.ignore_patterns("00[3-7].*"))
+    Path("data/images/000.jpg").unlink()
+    config = Path("scenes.yaml")
+    folders = "test_images: test/images\n  test_masks: test/masks"
+    config.write_text(config.read_text().replace("holdout: 0.25", folders))
+    assert "copies of training images: 2" in cli("run", config).out
+    assert (figures()["images"], figures()["copies_left_out"]) == (1, 2)

@@ -195,7 +195,7 @@ def test_a_model_saved_over_runs_own_is_kept(run):
     run()
     own = ilcseg.load(WORK / "model.h5")
     renamed = type(own.legend)(tuple("abcde"), own.legend.values, own.legend.colours)
-    ilcseg.Model(own.config, renamed, own.white, own.arrays).save(WORK / "model.h5")
+    own.changed(legend=renamed).save(WORK / "model.h5")
     assert run() == ["model"]
     (kept,) = (WORK / "earlier-models").iterdir()
     assert ilcseg.load(kept).classes == tuple("abcde")

@@ -1,0 +1,130 @@
+"""Calibrates a model's areas, on a trial model's predictions for images that it did not learn.
+
+No step of the trial may have seen those images: even a codebook learns its images by heart.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ilcseg.arrays import VOID, Array, Arrays
+from ilcseg.errors import InputError
+from ilcseg.evaluation.metrics import mean
+from ilcseg.methods.areas import MOST_SQUARINGS, Calibration, bands, divide
+from ilcseg.methods.protocol import Config, Job, Made, Predictor
+from ilcseg.samples import Sample
+
+# Under this share of an image, labels are strokes, whose areas say nothing of the classes'.
+_LEAST_LABELLED = 0.1
+# A third of the images are held out, in runs, since neighbours by name are often near-copies.
+_PARTS, _RUNS = 3, 60
+_MOST_HELD, _MOST_KEPT, _PIXELS = 150, 1000, 100_000
+# A class's own factor counts for half once this many held-out images have the class.
+_TRUSTED = 10
+_ROUNDS = 25
+
+
+class Seen(NamedTuple):
+    """Some labelled pixels of a held-out image."""
+
+    #: (pixels, K) before any balancing.
+    probabilities: Array
+    #: (K,) each class's true share of those pixels; NaN where the labels can't judge it.
+    shares: Array
+
+
+def calibrate(job: Job[Config], made: Made, trusted: Array) -> Arrays:
+    """The arrays of a `Calibration`, or none if the labels allow none.
+
+    Only samples that `trusted` marks are held out. The others have a teacher's labels.
+    """
+    if not job.config.data.calibrate_areas:
+        return {}
+    classes = len(job.classes)
+    counts = np.array(list(job.executor.map(_count, job.samples, classes, memory=job.memory)))
+    dense = np.flatnonzero(trusted & (counts.sum(axis=1) >= _LEAST_LABELLED))
+    if len(dense) < _PARTS:
+        return {}
+    runs = np.arange(len(dense)) * min(len(dense), _RUNS) // len(dense)
+    held = _thinned(dense[runs % _PARTS == 1], _MOST_HELD)
+    kept = _thinned(np.setdiff1d(np.arange(len(counts)), held), _MOST_KEPT)
+    try:
+        predictor = job.config.trial(job, made, kept.tolist())
+    except InputError:  # What is left lacks something that the method needs.
+        return {}
+    shared = (predictor, classes, _PIXELS // len(held))
+    samples = [job.samples[index] for index in held]
+    seen = list(job.executor.map(_see, samples, shared, "calibrating", job.memory))
+    return fit_calibration(seen, counts[kept].mean(axis=0)).arrays()
+
+
+def fit_calibration(seen: Sequence[Seen], learned: Array) -> Calibration:
+    """Of the sharpnesses, the one that errs least. `learned` is the trial's share of each class."""
+    truth = np.array([image.shares for image in seen])
+
+    def candidate(squarings: int) -> Calibration:
+        factors = np.exp(_steadied(_matching(seen, truth, learned, squarings), truth, learned))
+        errors = mean(np.abs(_estimates(seen, factors, squarings) - truth), axis=0)
+        errors[~(truth > 0).any(axis=0)] = np.nan
+        return Calibration(factors, squarings, errors, len(seen))
+
+    candidates = map(candidate, range(MOST_SQUARINGS + 1))
+    return min(candidates, key=lambda each: np.nansum(each.errors))
+
+
+def _matching(seen: Sequence[Seen], truth: Array, learned: Array, squarings: int) -> Array:
+    """The logarithms of the factors that make each class's mean estimate its true share."""
+    wanted, logs = mean(truth, axis=0), np.zeros(len(learned))
+    free = (wanted > 0) & (learned > 0)
+    for _round in range(_ROUNDS):
+        found = mean(
+            np.where(np.isnan(truth), np.nan, _estimates(seen, np.exp(logs), squarings)), 0
+        )
+        logs[free] += 0.7 ** (1 + squarings) * np.clip(
+            np.log(wanted[free] / (found[free] + 1e-12)), -1, 1
+        )
+    return logs
+
+
+def _steadied(logs: Array, truth: Array, learned: Array) -> Array:
+    """Classes that few images have lean on the trend of all: the rarer, the more is missed."""
+    shares = np.nan_to_num(truth) * (learned > 0)
+    images = shares.sum(axis=0) ** 2 / np.maximum((shares**2).sum(axis=0), 1e-30)
+    if np.count_nonzero(images) < 3 or np.isnan(truth).any():
+        return logs
+    trust = images / (images + _TRUSTED)
+    rarity = np.log(np.where(learned > 0, learned, learned[learned > 0].min()))
+    terms = np.c_[np.ones(len(logs)), rarity - np.average(rarity, weights=trust)]
+    # The ridge keeps the slope flat where all classes are about as common.
+    line = np.linalg.solve(terms.T * trust @ terms + np.diag([0, 0.1]), terms.T @ (trust * logs))
+    return np.asarray(trust * logs + (1 - trust) * (terms @ line))
+
+
+def _estimates(seen: Sequence[Seen], factors: Array, squarings: int) -> Array:
+    return np.array([divide(p, factors, squarings) / len(p) for p, _ in seen])
+
+
+def _thinned(indices: Array, most: int) -> Array:
+    return np.unique(indices[np.linspace(0, len(indices) - 1, most).round().astype(int)])
+
+
+def _count(classes: int, sample: Sample) -> Array:
+    labels = sample.labels()
+    return np.bincount(labels[labels != VOID], minlength=classes) / labels.size
+
+
+def _see(shared: tuple[Predictor, int, int], sample: Sample) -> Seen:
+    predictor, classes, pixels = shared
+    truth, result = sample.labels(), predictor.predict(sample.image())
+    labelled = np.flatnonzero(truth != VOID)
+    chosen = np.sort(labelled[np.random.default_rng(0).integers(len(labelled), size=pixels)])
+    rows, columns = np.divmod(chosen, truth.shape[1])
+    parts = []
+    for top, bottom in bands(truth.shape, classes):
+        inside = slice(*np.searchsorted(rows, (top, bottom)))
+        parts.append(result.probability_rows(top, bottom)[rows[inside] - top, columns[inside]])
+    shares = np.bincount(truth[rows, columns], minlength=classes) / pixels
+    if sample.marks is not None:
+        shares[np.arange(classes) != sample.marks] = np.nan
+    return Seen((np.concatenate(parts) / result.gains).astype(np.float32), shares)
