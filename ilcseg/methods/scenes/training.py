@@ -28,7 +28,8 @@ MAX_FEEDBACK = 100_000
 def extract(job: Job[ScenesConfig], made: Made) -> Arrays:
     """The keypoints, appearance and label of every labelled region, image after image."""
     descriptions, labels = zip(
-        *job.executor.map(_describe_sample, job.samples, job.config, "extract"), strict=True
+        *job.executor.map(_describe_sample, job.samples, job.config, "extract", job.memory),
+        strict=True,
     )
     arrays = {
         name: np.concatenate(column)
