@@ -7,12 +7,16 @@ from pydantic import Field, model_validator
 
 from ilcseg.arrays import Arrays
 from ilcseg.config.section import NATIVE, Section
-from ilcseg.methods.protocol import Config, Predictor, Step
+from ilcseg.methods.detail.config import Detail
+from ilcseg.methods.protocol import Advice, Config, Job, Made, Predictor, Step
+
+#: 28 patches.
+USUAL_SIZE = 392
 
 
 class Features(Section):
     #: Images are scaled to this many pixels along the longer side. None keeps their scale.
-    working_size: Annotated[int | None, NATIVE] = Field(default=392, ge=1, le=3600)
+    working_size: Annotated[int | None, NATIVE] = Field(default=USUAL_SIZE, ge=1, le=3600)
     #: The network's blocks whose outputs the head reads. It runs up to the last of them.
     layers: tuple[Annotated[int, Field(ge=1, le=12)], ...] = Field(default=(4, 8, 12), min_length=1)
     #: The most megapixels, at the working size, that training describes. A larger set is sampled.
@@ -48,6 +52,7 @@ class AccurateConfig(Config):
 
     features: Features = Features()
     classifier: Classifier = Classifier()
+    detail: Detail = Detail()
     regions: Regions = Regions()
 
     @property
@@ -59,13 +64,33 @@ class AccurateConfig(Config):
         given = self.features.upright
         return self.working_size is not None if given is None else given
 
+    def advise(self, job: Job[Self], size_asked: bool) -> Sequence[Advice]:
+        from ilcseg.methods.accurate.advice import advise
+
+        return advise(job, size_asked)
+
+    def lighter(self) -> Self:
+        budget, steps = min(self.features.budget, 4), -(-self.classifier.min_steps // 2)
+        less = {"epochs": self.classifier.epochs / 2, "min_steps": steps}
+        sections = {
+            "features": self.features.model_copy(update={"budget": budget}),
+            "classifier": self.classifier.model_copy(update=less),
+            "detail": self.detail.lighter(),
+        }
+        return self.model_copy(update=sections)
+
+    def trial(self, job: Job[Self], made: Made, kept: Sequence[int]) -> Predictor:
+        from ilcseg.methods.accurate.training import trial
+
+        return trial(job, made, kept)
+
     def steps(self) -> Sequence[Step[Self]]:
         from ilcseg.methods.accurate.extracting import extract
         from ilcseg.methods.accurate.training import train
 
         return [
             Step("extract", extract, ("features",), "dinov2"),
-            Step("train", train, ("classifier",)),
+            Step("train", train, ("classifier", "detail")),
         ]
 
     def predictor(self, classes: Sequence[str], arrays: Arrays) -> Predictor:

@@ -12,12 +12,13 @@ from ilcseg.imaging.grid import grid_shape
 from ilcseg.imaging.resizing import resize, resize_labels, working_shape
 from ilcseg.methods.accurate import weights
 from ilcseg.methods.accurate.config import AccurateConfig
+from ilcseg.methods.accurate.examples import DIGEST_BYTES, digest
 from ilcseg.methods.accurate.head import CELL, SPLIT, describe
 from ilcseg.methods.accurate.network import PATCH, Network
 from ilcseg.methods.accurate.tiles import network_tiles
 from ilcseg.methods.protocol import Job, Made
 from ilcseg.methods.words.training.ragged import allocate, unpack
-from ilcseg.methods.words.training.views import View
+from ilcseg.methods.words.training.views import _TRANSPOSE, View
 from ilcseg.samples import Sample
 
 _MOST_COPIES = 15
@@ -32,7 +33,9 @@ def extract(job: Job[AccurateConfig], made: Made) -> Arrays:
     arrays = weights.quantize(weights.pretrained(), max(features.layers))
     network = Network(arrays, features.layers)
     shared = config, job.samples, len(job.classes)
-    found = job.executor.map(_labelled_tiles, range(len(job.samples)), shared, "reading masks")
+    found = job.executor.map(
+        _labelled_tiles, range(len(job.samples)), shared, "reading masks", job.memory
+    )
     labelled = [pair for pairs in found for pair in pairs]
     if not labelled:
         raise InputError(
@@ -43,10 +46,11 @@ def extract(job: Job[AccurateConfig], made: Made) -> Arrays:
     views = _choose([view for view, _ in labelled], counts, config)
 
     inputs = network.width + SPLIT**2 * job.samples[0].image().shape[2]
-    shapes = [(v.columns, v.rows) if v.turn & 4 else (v.rows, v.columns) for v in views]
+    shapes = [(v.columns, v.rows) if v.turn & _TRANSPOSE else (v.rows, v.columns) for v in views]
     # Filled as the parts come, since holding them all would double the memory.
     packs = {
         "inputs": allocate([(*grid_shape(shape, PATCH), inputs) for shape in shapes], np.uint8),
+        "digest": allocate([(DIGEST_BYTES,)] * len(views), np.uint8),
         "ranges": allocate([(2, inputs)] * len(views), np.float32),
         "cells": allocate([(*grid_shape(shape, CELL), 3) for shape in shapes], np.uint8),
         "labels": allocate([(*grid_shape(s, CELL), len(job.classes)) for s in shapes], np.uint8),
@@ -54,7 +58,9 @@ def extract(job: Job[AccurateConfig], made: Made) -> Arrays:
     rooms = zip(*(unpack(pack, len(views))[0] for pack in packs.values()), strict=True)
     by_image = [list(own) for _, own in groupby(views, attrgetter("image"))]
     tasks = [own[first : first + _TASK] for own in by_image for first in range(0, len(own), _TASK)]
-    for described in job.executor.map(_describe, tasks, (network, *shared), "describing"):
+    for described in job.executor.map(
+        _describe, tasks, (network, *shared), "describing", job.memory
+    ):
         for parts in described:
             for room, part in zip(next(rooms), parts, strict=True):
                 room[...] = part
@@ -117,18 +123,19 @@ def _varied(tile: View, copy: int, upright: bool, rng: np.random.Generator) -> V
 def _describe(
     shared: tuple[Network, AccurateConfig, Sequence[Sample], int], views: list[View]
 ) -> list[tuple[Array, ...]]:
-    """For views of one image: the inputs as bytes, their ranges, and cells' colours and labels."""
+    """For views of one image: the arrays of their `Example`s."""
     network, config, samples, classes = shared
     labels = _working_labels(samples[views[0].image], config)
     pixels = resize(samples[views[0].image].image(), labels.shape)
     described: list[tuple[Array, ...]] = []
     for view in views:
-        inputs, cells = describe(network, view.of_image(pixels).pixels)
+        seen = view.of_image(pixels).pixels
+        inputs, cells = describe(network, seen)
         least = inputs.min(axis=(0, 1))
         step = np.maximum(inputs.max(axis=(0, 1)) - least, 1e-6) / 255
         coded = np.rint((inputs - least) / step).astype(np.uint8)
         counts = _cell_counts(view.of_labels(labels), classes)
-        described.append((coded, np.array([least, step]), cells, counts))
+        described.append((coded, digest(seen), np.array([least, step]), cells, counts))
     return described
 
 

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from ilcseg.arrays import Array, Arrays, group
+from ilcseg.arrays import Array, Arrays
 from ilcseg.methods.accurate.config import AccurateConfig
-from ilcseg.methods.accurate.head import forward, layer_shapes
+from ilcseg.methods.accurate.examples import Example
+from ilcseg.methods.accurate.head import SPLIT, forward, layer_shapes
 from ilcseg.methods.pixels.targets import target_table
 from ilcseg.methods.protocol import Job
-from ilcseg.methods.words.training.ragged import unpack
 
 _BATCH, _WARM_UP = 2, 20
 _RATE, _DECAY, _MOMENTUM, _MEMORY = 0.003, 0.2, 0.9, 0.999
@@ -19,23 +18,8 @@ _RATE, _DECAY, _MOMENTUM, _MEMORY = 0.003, 0.2, 0.9, 0.999
 _DROPOUT = 0.2
 # A further band has four inputs among a thousand, so they are made louder.
 _BAND_GAIN = 4
-
-
-class Example(NamedTuple):
-    """One view, as `extract` stored it."""
-
-    image: int
-    inputs: Array
-    #: The value of a byte of 0, and of each step above it.
-    ranges: Array
-    cells: Array
-    labels: Array
-
-
-def examples(extracted: Arrays) -> list[Example]:
-    images = extracted["views"][:, 0].tolist()
-    parts = (unpack(group(extracted, name), len(images))[0] for name in Example._fields[1:])
-    return [Example(*fields) for fields in zip(images, *parts, strict=True)]
+# The views from which the inputs' means and spreads are taken.
+_MOST_SEEN = 200
 
 
 def residuals(probabilities: Array, counts: Array, marks: int | None) -> Array:
@@ -96,16 +80,12 @@ def fit_head(job: Job[AccurateConfig], views: Sequence[Example], width: int) -> 
 def _standardising(views: Sequence[Example], width: int) -> tuple[Array, Array]:
     """Each input's mean, and the factor that gives it the spread that it should have."""
     values = np.vstack(
-        [
-            view.inputs[::3, ::3].reshape(-1, view.inputs.shape[2]) * view.ranges[1]
-            + view.ranges[0]
-            for view in views[:: -(-len(views) // 200)]
-        ]
+        [np.vstack(view.decoded()[::3, ::3]) for view in views[:: -(-len(views) // _MOST_SEEN)]]
     )
     spread = values.std(axis=0)
     # A band that hardly varies here must not swamp the rest where it does.
     gains = 1 / np.maximum(spread, np.where(np.arange(len(spread)) < width, 0.01, 4))
-    gains[width:].reshape(4, -1)[:, 3:] *= _BAND_GAIN
+    gains[width:].reshape(SPLIT**2, -1)[:, 3:] *= _BAND_GAIN
     return values.mean(axis=0), gains.astype(np.float32)
 
 

@@ -21,6 +21,9 @@ CELL = PATCH // SPLIT
 # Smoothing weakens the scores, which then learn too slowly without this.
 _SMOOTHED_GAIN = 3
 
+#: `describe`, for one network.
+Describe = Callable[[Array], tuple[Array, Array]]
+
 
 def describe(network: Network, pixels: Array) -> tuple[Array, Array]:
     """The head's inputs for each token, and the (rows, columns, 3) colours of the cells.

@@ -1,0 +1,29 @@
+"""The settings that `init` chooses for `accurate`."""
+
+from ilcseg.methods.accurate.config import USUAL_SIZE, AccurateConfig
+from ilcseg.methods.advice.plans import Plan, plans
+from ilcseg.methods.advice.traits import Traits, measure_traits
+from ilcseg.methods.advice.trials import best_advice
+from ilcseg.methods.protocol import Advice, Job
+
+# Cells are coarser than `fast`'s, so structures up to this many pixels wide get the pixel step.
+_SHARP_WIDTH = 16
+# With strokes: the weight of the head's scores beside the pixel step's, and megapixels of copies.
+_SCRIBBLE_CONTEXT, _SCRIBBLE_AUGMENT = 0.5, 5
+
+
+def advise(job: Job[AccurateConfig], size_asked: bool) -> list[Advice]:
+    traits = measure_traits(job)
+    found = plans(job, traits, size_asked)
+    return best_advice(job, [_advice(plan, traits, size_asked) for plan in found])
+
+
+def _advice(plan: Plan, traits: Traits, size_asked: bool) -> list[Advice]:
+    size, thin = plan.working_size, traits.width(1 / 8)
+    if size and not size_asked:
+        size = max(size, USUAL_SIZE)
+    sharp = (thin.share * size if size else thin.pixels) < _SHARP_WIDTH
+    scale, *step = advice = plan._replace(working_size=size, step=plan.step or sharp).advice(traits)
+    if step and traits.scribbled:
+        scale.keys["augment"], step[0].keys["context"] = _SCRIBBLE_AUGMENT, _SCRIBBLE_CONTEXT
+    return advice
