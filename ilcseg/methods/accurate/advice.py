@@ -9,7 +9,7 @@ from ilcseg.methods.protocol import Advice, Job
 # Cells are coarser than `fast`'s, so structures up to this many pixels wide get the pixel step.
 _SHARP_WIDTH = 16
 # With strokes: the weight of the head's scores beside the pixel step's, and megapixels of copies.
-_SCRIBBLE_CONTEXT, _SCRIBBLE_AUGMENT = 0.5, 5
+_SCRIBBLE_CONTEXT, _SCRIBBLE_AUGMENT = 0.25, 5
 
 
 def advise(job: Job[AccurateConfig], size_asked: bool) -> list[Advice]:

@@ -18,7 +18,7 @@ from ilcseg.methods.accurate.network import PATCH, Network
 from ilcseg.methods.accurate.tiles import network_tiles
 from ilcseg.methods.protocol import Job, Made
 from ilcseg.methods.words.training.ragged import allocate, unpack
-from ilcseg.methods.words.training.views import _TRANSPOSE, View
+from ilcseg.methods.words.training.views import TRANSPOSE, View
 from ilcseg.samples import Sample
 
 _MOST_COPIES = 15
@@ -46,7 +46,7 @@ def extract(job: Job[AccurateConfig], made: Made) -> Arrays:
     views = _choose([view for view, _ in labelled], counts, config)
 
     inputs = network.width + SPLIT**2 * job.samples[0].image().shape[2]
-    shapes = [(v.columns, v.rows) if v.turn & _TRANSPOSE else (v.rows, v.columns) for v in views]
+    shapes = [(v.columns, v.rows) if v.turn & TRANSPOSE else (v.rows, v.columns) for v in views]
     # Filled as the parts come, since holding them all would double the memory.
     packs = {
         "inputs": allocate([(*grid_shape(shape, PATCH), inputs) for shape in shapes], np.uint8),

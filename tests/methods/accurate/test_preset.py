@@ -2,6 +2,7 @@ import multiprocessing
 import pickle
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -11,6 +12,8 @@ from ilcseg.arrays import VOID
 from ilcseg.datasets.synthetic import LEGEND, scene
 from ilcseg.imaging.tiling import Place
 from ilcseg.methods import config_from_dict, with_values
+from ilcseg.methods.accurate.network import Network
+from ilcseg.methods.advice.trials import advised
 from ilcseg.methods.protocol import Job, train
 from ilcseg.runtime.executor import Executor
 from ilcseg.runtime.forks import map_forked
@@ -88,6 +91,41 @@ def test_it_learns_from_a_further_band():
     assert accuracy(arrays, map(hidden_in_bands, samples(seed=1))) > 0.8
     with pytest.raises(InputError, match="learned from 6 channels"):
         accuracy(arrays, samples(1))
+
+
+def lined(seed):
+    """Lines of two pixels, which no cell can follow."""
+    rng = np.random.default_rng(seed)
+    labels = np.zeros((96, 96), np.int16)
+    for start, end in rng.integers(0, 96, (5, 2, 2)).tolist():
+        cv2.line(labels, start, end, 1)
+    labels = np.maximum(labels, np.roll(labels, 1, axis=0))
+    rgb = rng.normal(150 - 70 * labels[..., None], 12, (96, 96, 3)).astype(np.uint8)
+    return ArraySample("lines", rgb, labels)
+
+
+def test_advice_turns_on_the_pixel_step_which_finds_thin_lines():
+    with Executor(1) as executor:
+        job = Job(CONFIG, [lined(seed) for seed in range(4)], ("background", "line"), executor)
+        config = advised(CONFIG, CONFIG.advise(job, False))
+        config = with_values(config, {"detail.steps": 150})
+        predictor = config.predictor(job.classes, train(replace(job, config=config)))
+    found, truth = predictor.predict(lined(9).pixels).labels == 1, lined(9).truth == 1
+    assert (found & truth).sum() > 0.9 * (found | truth).sum()
+
+
+def test_a_trial_runs_no_network_and_learns_only_from_the_kept_images(monkeypatch):
+    given = samples(4)
+    given[3].truth[...] = 4
+    given[:3] = [replace(each, truth=np.minimum(each.truth, 3)) for each in given[:3]]
+    with Executor(1) as executor:
+        job, made = Job(CONFIG, given, LEGEND.names, executor), {}
+        for step in CONFIG.steps():
+            made[step.stage] = step.function(job, made)
+        monkeypatch.setattr(Network, "tokens", None)
+        for kept, share in (([0, 1, 2], 0), ([3], 1)):
+            labels = CONFIG.trial(job, made, kept).predict(given[3].pixels).labels
+            assert (labels == 4).mean() == share
 
 
 def test_unlabelled_images_are_refused():
