@@ -13,6 +13,8 @@ _LEAST_WIDTH, _SHARP_WIDTH = 4, 10
 # What the pixel step is given where it can be, and what makes native scale needless.
 _ROOMY_WIDTH, _LARGE_WIDTH = 8, 48
 _LARGEST_SIZE = 3600
+# The weight of a coarse model that has learned from strokes, unless a trial asks for more.
+_SCRIBBLE_CONTEXT = 0.1
 
 
 class Plan(NamedTuple):
@@ -33,13 +35,11 @@ class Plan(NamedTuple):
         if not self.step:
             return advice
         detail: dict[str, object] = {"enabled": True}
+        if traits.measured:
+            detail["flatten"] = 0.0
         if traits.scribbled:
-            # Strokes cannot teach a network to ignore uneven light, but bands hold measurements.
-            detail |= {
-                "context": 0.0,
-                "flatten": 1.0 if traits.channels == 3 else 0.5,
-                "steps": 600,
-            }
+            # Strokes cannot teach a network to ignore uneven light.
+            detail = {"flatten": 1.0, "context": _SCRIBBLE_CONTEXT, "steps": 600} | detail
             why = "strokes do not show how fine the structures are"
         else:
             thin = traits.width(1 / 8)
@@ -103,6 +103,6 @@ def _for_photos(traits: Traits, upright: bool = True) -> Plan:
 
 
 def _from_above(traits: Traits) -> Plan:
-    if traits.widths and traits.width(1 / 8).pixels > _LARGE_WIDTH and traits.channels == 3:
+    if traits.widths and traits.width(1 / 8).pixels > _LARGE_WIDTH and not traits.measured:
         return _for_photos(traits, upright=False)
     return Plan(None, False, True, "nothing in them points up, as from above or a microscope")

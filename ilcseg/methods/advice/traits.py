@@ -28,7 +28,7 @@ class _Facts(NamedTuple):
     """Of one sample."""
 
     longer_side: int
-    channels: int
+    measured: bool
     #: For VOID and then each class: its pixels, and the length of its outline.
     areas: Array
     outlines: Array
@@ -49,7 +49,8 @@ class Width(NamedTuple):
 @dataclass(frozen=True)
 class Traits:
     longer_side: int
-    channels: int
+    #: Whether the channels are bands that measure something, rather than a photo's grey or colours.
+    measured: bool
     #: Whether the labels are strokes, whose width is the brush's and says nothing of the objects'.
     scribbled: bool
     #: From the thinnest class up, without the background. Empty for scribbles.
@@ -86,7 +87,7 @@ def measure_traits(job: Job[Config]) -> Traits:
         if not scribbled and not is_background(name) and outlines[:, k].any()
     ]
     side = median_low(f.longer_side for f in facts)
-    return Traits(side, facts[0].channels, scribbled, sorted(widths), _has_top(facts))
+    return Traits(side, facts[0].measured, scribbled, sorted(widths), _has_top(facts))
 
 
 def _has_top(facts: Sequence[_Facts]) -> bool | None:
@@ -97,7 +98,7 @@ def _has_top(facts: Sequence[_Facts]) -> bool | None:
             if abs(known.mean()) > max(_TREND, _SURENESS * error):
                 return True
     square = np.mean([f.squareness for f in facts]) > _SQUARENESS
-    return None if square and facts[0].channels == 3 else False
+    return None if square and not facts[0].measured else False
 
 
 def _facts(sample: Sample, classes: int) -> _Facts:
@@ -124,8 +125,14 @@ def _facts(sample: Sample, classes: int) -> _Facts:
     strength = np.abs(slopes)
     squareness = (strength * np.cos(4 * np.angle(slopes))).sum() / (strength.sum() + 1)
     return _Facts(
-        max(labels.shape), picture.shape[2], areas, outlines, np.array(trends), squareness
+        max(labels.shape), _is_measured(picture), areas, outlines, np.array(trends), squareness
     )
+
+
+def _is_measured(picture: Array) -> bool:
+    """A picture of two bands has its first again in the third channel."""
+    first, second, third = (picture[::3, ::3, channel] for channel in range(3))
+    return picture.shape[2] > 3 or bool((first == third).all() and (first != second).any())
 
 
 def _trend(values: Array, where: Array | None = None) -> float:
