@@ -120,10 +120,11 @@ def draw(pair: Pair, config: DataConfig) -> Drawing:
         )
     height, width = image.shape[::way]
     canvas = Canvas((height, width), image.geo, image.name)
-    if turn == 1:
-        return page.draw(canvas, pair.window or canvas.whole)
-    codes, names = page.draw(canvas, canvas.whole)
-    return Drawing(upright(codes, turn)[pair.window or ...], names)
+    try:
+        codes, names = page.draw(canvas, (turn == 1 and pair.window) or canvas.whole)
+    except ValueError as error:
+        raise InputError(f"{pair.masks[0]}: {error}; simplify it") from None
+    return Drawing(codes if turn == 1 else upright(codes, turn)[pair.window or ...], names)
 
 
 def _stacked(pair: Pair, image: Raster, stored: bool) -> Drawing:

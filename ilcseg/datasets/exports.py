@@ -20,24 +20,32 @@ def pair_listed(files: Files, config: DataConfig) -> Pairing:
     for path in files.images:
         for ending in _endings(path.as_posix()):
             endings.setdefault(ending, []).append(path)
-    pairs: dict[Path, Pair] = {}
+    # Where two names fit one image, as x/a.jpg and y/a.jpg may, the closer one has it.
+    claims: dict[Path, list[tuple[int, Pair]]] = {}
     missing = []
     for file in files.masks:
-        if kind_of(file) != config.mask_kind:
+        if len(files.masks) > 1 and kind_of(file) != config.mask_kind:
             continue
         for page in read_pages(file, config.mask_kind, options_of(config)):
-            named = next(filter(None, map(endings.get, _endings(page.image))), None)
-            if not named:
+            fits = ((at, endings.get(ending)) for at, ending in enumerate(_endings(page.image)))
+            if found := next(((at, named) for at, named in fits if named), None):
+                image = _nearest(found[1], file, page.image)
+                pair = Pair(files.images[image], image, (file,), page=page)
+                claims.setdefault(image, []).append((found[0], pair))
+            else:
                 missing.append(file / PurePosixPath(page.image.replace("\\", "/")).name)
-                continue
-            image = _nearest(named, file, page.image)
-            if image in pairs:
-                other = pairs[image].masks[0]
-                where = "twice" if other == file else f"in {other} too"
-                raise InputError(f"{file}: {image.name} is listed {where}; give it labels once")
-            pairs[image] = Pair(files.images[image], image, (file,), page=page)
-    pairing = pairing_of(pairs.values(), files)
+    pairing = pairing_of([_closest(rivals) for rivals in claims.values()], files)
     return Pairing(pairing.pairs, pairing.lone_images, tuple(missing))
+
+
+def _closest(rivals: list[tuple[int, Pair]]) -> Pair:
+    least = min(distance for distance, _ in rivals)
+    first, *others = (pair for distance, pair in rivals if distance == least)
+    if others:
+        (file,), (other,) = first.masks, others[0].masks
+        fault = "twice; list it once" if other == file else f"in {other} too; give one of the files"
+        raise InputError(f"{file}: {first.image.name} is listed {fault}")
+    return first
 
 
 def _endings(path: str) -> Iterator[str]:

@@ -61,7 +61,7 @@ def init(request: Request, output: Output, executor: Executor) -> str:
         same = identities(images, parallel)
     else:  # Decoding them all finds the damaged ones too.
         same = dict(zip(images, pixel_digests(images, parallel), strict=True))
-    earlier = holdout.earlier_share(output.path)
+    earlier = holdout.earlier_share(output.path, config.images)
     split = holdout.decide_split(pairings, counts, same, request, earlier, notes)
     dataset = profiled(folders.assemble(config, split, read, parallel), config, parallel)
     _decide_method(

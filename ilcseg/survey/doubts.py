@@ -19,6 +19,8 @@ _VIRIDIS_ENDS = {0x440154, 0xFDE724}
 _LEAST_RANGE = 3
 # With this many values in a mask, each in one piece, they may be objects; with more, they are.
 _SEVERAL, _MANY = 6, 40
+# How many connected pieces an object has on average. A class mostly has more.
+_WHOLE, _MOSTLY_WHOLE = 1.3, 2
 
 
 def called(code: int, kind: MaskKind) -> str:
@@ -39,14 +41,15 @@ def are_numbered_objects(tallies: Sequence[Tally], codes: set[int], kind: MaskKi
         return False
     fullest, most = max(held, key=lambda item: len(item[1]))
     counted = [(tally.blobs, len(values)) for tally, values in held if tally.blobs]
-    is_whole = bool(counted) and median(blobs / count for blobs, count in counted) < 1.3
+    pieces = median(blobs / count for blobs, count in counted) if counted else np.inf
     # Smoothing and noise make many values too, but not solid ones.
-    is_whole &= len(most.intersection(fullest.solid)) > len(most) / 2
+    is_whole = pieces < _WHOLE and len(most.intersection(fullest.solid)) > len(most) / 2
     if is_whole and len(most) >= _MANY:
         return True
     # Each file counts from 1 to a number of its own. Objects deleted by hand leave a few gaps.
     ends = [len(values) for _, values in held if max(values) == len(values)]
     counts_up = len(ends) > 0.8 * len(held) and np.ptp(ends) >= _LEAST_RANGE - is_whole
+    counts_up &= pieces < _MOSTLY_WHOLE
     is_unique = len(held) >= _SEVERAL and sum(len(v) for _, v in held) == len(codes - {0})
     if counts_up or is_unique or (is_whole and median(len(v) for _, v in held) >= _SEVERAL):
         raise InputError(
@@ -108,11 +111,11 @@ def refuse_strays(tallies: Sequence[Tally], codes: set[int], kind: MaskKind, ask
         ]
     else:
         strays = []
-        between = [code for code in loose if firm and min(firm) < code < max(firm)]
-        if between and len(loose) > 1 and not asked:
+        between = [c for c in loose if sum(t.sloped[c] for t in tallies) > 0.9 * counts[c]]
+        if len(between) > 1 and not asked:
             raise InputError(
-                f"{holder(tallies, between[0])}: value {between[0]}, like {len(loose) - 1} more, "
-                "occurs only in thin lines, as smooth resizing leaves along edges; resize the "
+                f"{holder(tallies, between[0])}: value {between[0]}, like {len(between) - 1} more, "
+                "occurs only along edges between others, as smooth resizing leaves it; resize the "
                 f"masks by nearest neighbour, or pass --mask-kind {kind} if each is a class"
             )
     if strays:

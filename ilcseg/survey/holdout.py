@@ -40,12 +40,12 @@ def decide_test_subfolder(pairs: Sequence[Pair], request: Request, notes: Notes)
         )
 
 
-def earlier_share(config: Path) -> float | None:
+def earlier_share(config: Path, images: Path) -> float | None:
     """That of the config which is about to be replaced, so that its images keep their sides."""
     with suppress(InputError):
         data = load_config(config).data if config.is_file() else None
-        if data and data.holdout_order == "lot" and not data.folds:
-            return data.holdout
+        if data and data.root and data.holdout_order == "lot" and not data.folds:
+            return data.holdout if (data.root / data.images).resolve() == images else None
     return None
 
 

@@ -32,6 +32,8 @@ class Tally:
     counts: Counter[int]
     #: The same for pixels whose neighbours all equal them. Smoothed edges have none.
     solid: Counter[int]
+    #: The same for pixels with both a lower and a higher neighbour, as on smoothed edges.
+    sloped: Counter[int]
     is_colour: bool
     palette: Array | None
     lossy: bool
@@ -59,9 +61,9 @@ class Tally:
                 result[UNPAINTED if code == UNPAINTED else shown] += count
             return result
 
-        return replace(
-            self, counts=recoded(self.counts), solid=recoded(self.solid), clear=recoded(self.clear)
-        )
+        counters = (self.counts, self.solid, self.sloped, self.clear)
+        counts, solid, sloped, clear = map(recoded, counters)
+        return replace(self, counts=counts, solid=solid, sloped=sloped, clear=clear)
 
 
 def tally_pair(config: DataConfig, pair: Pair) -> list[tuple[int, Tally]]:
@@ -84,7 +86,9 @@ def tally_of(mask: Mask, path: Path, any_count: bool = False) -> Tally:
         )
         codes = cv2.LUT(codes.view(np.uint8), tones).view(np.int32)
     window = np.ones((5, 5) if mask.lossy else (3, 3), np.uint8)
-    is_solid = cv2.morphologyEx(codes.astype(np.float32), cv2.MORPH_GRADIENT, window) == 0
+    levels = codes.astype(np.float32)
+    low, high = cv2.erode(levels, window), cv2.dilate(levels, window)
+    is_solid = low == high
     counts = count_codes(codes)
     if len(counts) > _MOST_CODES and not any_count:
         raise InputError(
@@ -93,12 +97,22 @@ def tally_of(mask: Mask, path: Path, any_count: bool = False) -> Tally:
             "number the objects"
         )
     solid = count_codes(codes[is_solid])
+    sloped = count_codes(codes[(low < levels) & (levels < high)])
     has_nodata = UNLABELLED in counts
     del counts[UNLABELLED], solid[UNLABELLED]
     blobs = _count_blobs(codes) if len(counts) > _FEW_VALUES else None
     clear = Counter({code: counts[code] for code in mask.clear if code in counts})
     return Tally(
-        path, counts, solid, mask.is_colour, mask.palette, mask.lossy, clear, blobs, has_nodata
+        path,
+        counts,
+        solid,
+        sloped,
+        mask.is_colour,
+        mask.palette,
+        mask.lossy,
+        clear,
+        blobs,
+        has_nodata,
     )
 
 

@@ -323,6 +323,14 @@ def test_indices_that_were_resized_smoothly_need_a_choice(project):
     assert len(project.init("--mask-kind", "index").legend.names) > 3
 
 
+@pytest.mark.parametrize("canvas", [0, 255])
+def test_thin_strokes_are_not_taken_for_smoothing(project, canvas):
+    mask = np.full_like(TRUTH, canvas)
+    mask[5:9, 5:50], mask[15, 5:50], mask[20, 5:50], mask[30:40, 5:50] = 1, 2, 3, 4
+    project.pairs([mask])
+    assert project.init("--ignore", "unpainted").legend.values == (1, 2, 3, 4)
+
+
 def test_black_paint_beside_transparent_pixels_needs_a_choice(project):
     project.pairs([np.dstack([COLOURS[coded(0, 0, 2)], coded(0, 255, 255)])])
     assert "0.png: has both black paint and transparent pixels" in project.refused()
@@ -389,6 +397,7 @@ def test_masks_that_matplotlib_stretched_need_a_choice(project, colours, last):
     [
         [(0, 1), (0, 1, 2), (0, 1, 2, 3)],
         [(0, 1), (0, 2, 5), (0, 1, 2, 3, 4, 5)],
+        [(0, 1), (0, 1, 2, 3, 4) * 3, (0, 1, 2) * 2],
         [(0, 255), (0, 128, 255)],
         [(0, 85, 255), (0, 170, 255)],
         [(0, 255), (0, 50, 100, 255)],

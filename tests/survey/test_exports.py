@@ -213,6 +213,12 @@ def test_labelme_files_may_carry_their_image(project):
     assert len(dataset.train) == 2
 
 
+def test_a_missing_images_labels_do_not_go_to_its_namesake(project):
+    project.save("images/y/b.jpg")
+    write("masks/x.json", coco_file(as_polygons(), ("y/b.jpg", "x/b.jpg")))
+    assert np.array_equal(project.labels()["y/b"], EXPECTED)
+
+
 def test_a_listed_path_never_leads_outside(project):
     project.save("secret.jpg")
     names = ("a.jpg", "../secret.jpg", str(Path("secret.jpg").resolve()))
@@ -237,6 +243,7 @@ ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
         ("x.json", coco_file([], ["b.jpg"]), "lists no image that is in"),
         ("x.json", coco_file([], ["a.jpg", "a.jpg"]), "a.jpg is listed twice"),
         ("a.json", {"shapes": [], "imageWidth": 22000, "imageHeight": 22000}, "size is 22000×"),
+        ("a.txt", "0" + " 0.0 0 1 1" * 40_000, "an outline is over the limit"),
         ("a.txt", "0 1.5 1.5 30 2 30 40", "line 1: it needs points as shares"),
         ("a.geojson", {"features": [*features(qupath), 3]}, "not valid GeoJSON"),
     ],

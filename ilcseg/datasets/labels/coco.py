@@ -22,6 +22,8 @@ def recognises(start: bytes) -> bool:
 
 def read(path: Path, options: Options) -> list[Page]:
     document = read_json(path)
+    if any("caption" in item for item in document["annotations"][:1]):
+        return []  # COCO's own folder has these beside its outlines.
     # Some tools write an id as a number in one place and as text in another.
     names = {str(item["id"]): class_name(item["name"]) for item in document["categories"]}
     images = {str(image["id"]): image for image in document["images"]}

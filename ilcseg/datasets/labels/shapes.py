@@ -15,7 +15,8 @@ from ilcseg.arrays import Array
 Order = tuple[float, float]
 
 # Outlines are cut this far outside the pixels that are wanted, since filling walks along them.
-_REACH = 2000
+_REACH = 200
+_LONGEST = 4e6
 _FARTHEST = 1e12
 
 
@@ -76,6 +77,7 @@ class Line(Shape):
         return self.width + 1
 
     def cover(self, corner: Array, size: tuple[int, int]) -> Array:
+        _check_length(self.points)
         canvas = Image.new("1", size[::-1])
         pen, points = ImageDraw.Draw(canvas), (self.points - corner).tolist()
         if len(points) == 1:
@@ -152,6 +154,11 @@ def turned(ring: Array, degrees: float) -> Array:
     return as_points((ring - centre) @ np.array([[cos, sin], [-sin, cos]]) + centre)
 
 
+def _check_length(points: Array) -> None:
+    if np.abs(np.diff(points, axis=0)).max(1).sum() > _LONGEST:
+        raise ValueError(f"an outline is over the limit of {_LONGEST:,.0f} pixels long")
+
+
 def _filled(ring: Array, size: tuple[int, int]) -> Array:
     from pycocotools import mask
 
@@ -159,6 +166,7 @@ def _filled(ring: Array, size: tuple[int, int]) -> Array:
         ring = _cut(_cut(ring, axis, -_REACH, 1), axis, length + _REACH, -1)
     if len(ring) < 3:
         return np.zeros(size, bool)
+    _check_length(ring)
     (encoded,) = mask.frPyObjects([ring.ravel().tolist()], *size)
     lengths = run_lengths(encoded["counts"])
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(size[::-1]).T
