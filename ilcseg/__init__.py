@@ -9,11 +9,18 @@ if TYPE_CHECKING:
     from ilcseg.io.images import read_image
     from ilcseg.model import Model, load
     from ilcseg.pipeline.train import train
+    from ilcseg.survey.arrays import fit
 
-__all__ = ["InputError", "Model", "load", "read_image", "train"]
+__all__ = ["InputError", "Model", "fit", "load", "read_image", "train"]
 
 # Imported on first use, since the command line passes through this file too.
-_HOMES = {"Model": "model", "load": "model", "read_image": "io.images", "train": "pipeline.train"}
+_HOMES = {
+    "fit": "survey.arrays",
+    "Model": "model",
+    "load": "model",
+    "read_image": "io.images",
+    "train": "pipeline.train",
+}
 
 
 def __getattr__(name: str) -> Any:
