@@ -46,6 +46,11 @@ def label(
         if share < _COMPLETE and pixels[pair.image] not in scored
     }
     wanted |= _new_pairs(teacher, files, {*pixels.values()}, executor)
+    if not wanted:
+        raise InputError(
+            "data.unlabelled: it has no image but the labelled ones, and their masks have no gaps; "
+            "give a folder of other images, or remove the key"
+        )
 
     folder /= digest(teacher.fingerprint, _SURE)
     remove_partials(folder)

@@ -41,7 +41,8 @@ def unlabelled_files(data: DataConfig, dataset: Dataset, work: Path) -> dict[str
         raise InputError(f"data.unlabelled: {folder} is no folder; give the folder of the images")
     pairs = (*dataset.train, *dataset.test)
     own = {path for pair in pairs for path in (pair.image, *pair.masks, pair.roi)}
-    found, _ = find_files(folder, IMAGE_SUFFIXES, [work / "teaching", data.root / data.masks])
+    masks = {data.root / data.masks} - {data.root / data.images}
+    found, _ = find_files(folder, IMAGE_SUFFIXES, [work / "teaching", *masks])
     files = {
         path.relative_to(folder).as_posix(): path
         for path in found

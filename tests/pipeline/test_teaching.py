@@ -102,3 +102,18 @@ def test_unlabelled_pixels_are_filled_in_and_one_fold_is_scored(cli):
     (filled,) = [each for each in stored if np.array_equal(each[:, :20], mask[:, :20] + 1)]
     assert (filled[:, 20:] > 0).mean() > 0.5
     assert all(learned(WORK, image) for image in Path("data/images").iterdir())
+
+
+def test_with_nothing_to_teach_on_it_says_so(cli):
+    outcome = cli("run", "fast.yaml", "--set", "data.unlabelled=data/images")
+    assert outcome.code == 2
+    assert "no image but the labelled ones" in outcome.err
+
+
+def test_a_cluster_gives_the_same_model():
+    distributed = pytest.importorskip("distributed")
+    edit("holdout: 0.25", "holdout: 0\n  unlabelled_limit: 2")
+    options = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster:
+        there = ilcseg.train("fast.yaml", workdir="work", scheduler=cluster.scheduler_address)
+    assert there.fingerprint == ilcseg.train("fast.yaml").fingerprint
