@@ -123,9 +123,10 @@ def _arrays(given: object, name: str) -> list[Array]:
 
 def _values(ignore: object) -> set[int]:
     items = () if ignore is None else ignore if isinstance(ignore, list | tuple | set) else [ignore]
-    if not all(isinstance(item, Integral) for item in items):
+    values = [int(item) for item in items if isinstance(item, Integral)]
+    if len(values) < len(items):
         raise InputError(f"ignore: give a mask's value, several, or None, not {ignore!r}")
-    return set(map(int, items))
+    return set(values)
 
 
 def _decide_classes(

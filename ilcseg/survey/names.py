@@ -34,7 +34,7 @@ def find_names(masks: Path) -> NameList | None:
     above = [p for name in (_CVAT, _ROBOFLOW, *_LISTS) if (p := masks.parent / name).is_file()]
     for paths in (texts, above):
         found = [_read_labelmap(path) for path in paths if path.name == _CVAT]
-        found = found or [_read_roboflow(path) for path in paths if path.name == _ROBOFLOW]
+        found = found or [_read_roboflow(path) for path in paths if path.name.lower() == _ROBOFLOW]
         found = found or [
             NameList(path, _read_names(path))
             for path in paths
@@ -66,7 +66,7 @@ def _read_roboflow(path: Path) -> NameList:
     for line in read_lines(path):
         if number := re.match(r'"?(\d{1,5})"?\s*([,;\t])', line):
             cells = next(csv.reader([line], delimiter=number[2], skipinitialspace=True))
-            rows.append((int(number[1]), class_name(", ".join(filter(None, cells[1:])))))
+            rows.append((int(number[1]), class_name(cells[1])))
         elif rows and line.strip(',;"\t '):
             raise InputError(f"{path}: {line!r} is not like `1, leaf`; correct it")
     names = dict(sorted(rows))

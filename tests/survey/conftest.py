@@ -59,10 +59,9 @@ class Project:
 
 
 @pytest.fixture(autouse=True)
-def no_trials(monkeypatch, request):
-    """The method's own advice may train models, and has its own tests."""
-    if "size" not in request.node.name:
-        monkeypatch.setattr(FastConfig, "advise", lambda *_: [])
+def no_trials(monkeypatch):
+    """The default method's advice may train models, and has its own tests."""
+    monkeypatch.setattr(FastConfig, "advise", lambda *_: [])
 
 
 @pytest.fixture

@@ -421,7 +421,10 @@ def test_an_inverting_palette_does_not_make_the_background_unlabelled(project):
         ("class_names.txt", "# my classes\n#draft\n__ignore__\n_background_\n#1 grade\n#2 grade"),
         ("labelmap.txt", "# label:rgb::\nbackground:0,0,0::\n#1 grade:1,2,3::\n#2 grade:4,5,6::"),
         ("_classes.csv", "Pixel Value, Class\n0, background\n1, #1 grade\n2, #2 grade\n3, none"),
-        ("_classes.csv", '\ufeffvalue;name\r\n2;"#2 grade"\r\n0;background\r\n1;#1 grade;\r\n;;'),
+        (
+            "_classes.csv",
+            '\ufeffvalue;name\r\n2;"#2 grade"\r\n0;background\r\n1;#1 grade;checked\r\n;;',
+        ),
     ],
 )
 def test_lists_of_names(project, name, text):

@@ -128,7 +128,7 @@ def test_working_size_follows_the_masks_and_not_the_resolution(project, width, e
         project.pairs(
             [cv2.resize(small, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)]
         )
-        project.init()
+        project.init("--preset", "ilc")
         assert project.config.features.working_size == expected
 
 
@@ -139,9 +139,9 @@ def test_small_images_keep_their_size_and_the_user_has_the_last_word(project):
         (["--working-size=native"], None),
         (["--working-size=99"], 99),
     ):
-        project.init(*options)
+        project.init("--preset", "ilc", *options)
         assert project.config.features.working_size == expected
-    for preset in ("ilc", "scenes"):
+    for preset in ("fast", "scenes"):
         project.init("--preset", preset)
         assert project.config.preset == preset
     assert "should be one of" in project.refused("--preset", "quick")

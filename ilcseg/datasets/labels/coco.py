@@ -60,7 +60,7 @@ def _shapes(item: dict[str, Any], label: str, size: tuple[int, int] | None) -> I
 def _part(part: list[float] | dict[str, Any], label: str, size: tuple[int, int] | None) -> Shape:
     if isinstance(part, list):
         return polygon(label, [as_points(part)])
-    (height, width), counts = part["size"], part["counts"]
+    (height, width), counts = map(int, part["size"]), part["counts"]
     if size not in (None, (height, width)):
         raise ValueError(f"a mask of {width}×{height} is not the size of its image")
     lengths = run_lengths(counts.encode()) if isinstance(counts, str) else counts
