@@ -1,13 +1,14 @@
 """Segments an image by overlapping windows. Only its labels are ever whole in memory."""
 
 import threading
+from math import prod
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.batch.budget import holding, weight
+from ilcseg.batch.budget import weight
 from ilcseg.batch.ledger import STAGING
 from ilcseg.batch.planes import Job, Plane, Subject, voided
 from ilcseg.imaging.tiling import Place, Span
@@ -15,10 +16,11 @@ from ilcseg.io.atomic import writing
 from ilcseg.io.rasters import Raster
 from ilcseg.runtime.executor import Executor
 
-# In the budget's pixels: the largest image that is read whole, a window, and all windows at a time.
+#: The largest image that is read whole, in the budget's pixels.
 _WHOLE = 16e6
-_WINDOW = 6e6
-_IN_FLIGHT = 48e6
+# Bytes for a window, and for all at a time. A window's size must not depend on the cores.
+_WINDOW = 200e6
+_IN_FLIGHT = 820e6
 _SPOOLED_ROWS = 256
 
 
@@ -41,8 +43,12 @@ def segmented(job: Job, subject: Subject, executor: Executor | None) -> Plane:
 
 
 def _windows(job: Job, subject: Subject) -> list[tuple[Span, Span]]:
-    pixels = int(_WINDOW / weight(subject.raster))
+    pixels = int(_WINDOW / _pixel_bytes(subject.raster))
     return job.model.predictor.windows(subject.raster.shape, pixels, subject.scale)
+
+
+def _pixel_bytes(raster: Raster) -> int:
+    return 20 + raster.bands * raster.dtype.itemsize
 
 
 class _Sums(NamedTuple):
@@ -73,15 +79,18 @@ class Scene(Plane):
         windows = _windows(self.job, self.subject)
         bar = self._executor.progress(windows, self.subject.stem, len(windows))
 
+        largest = max(prod(span.read.stop - span.read.start for span in each) for each in windows)
+        at_once = max(1, int(_IN_FLIGHT / largest / _pixel_bytes(self.raster)))
+
         def work(window: tuple[Span, Span]) -> _Sums:
-            rows, columns = (span.read.stop - span.read.start for span in window)
-            with holding(rows * columns * weight(self.raster), _IN_FLIGHT):
-                sums = self._segment_window(*window)
+            sums = self._segment_window(*window)
             with self._lock:
                 next(bar)
             return sums
 
-        sums = self._executor.threads(work, windows)
+        # Only so many threads, since the allocator keeps memory for each.
+        with Executor(min(at_once, self._executor.jobs)) as executor:
+            sums = executor.threads(work, windows)
         next(bar, None)
         total = max(1, sum(each.pixels for each in sums))
         self._estimate = (

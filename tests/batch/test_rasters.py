@@ -175,7 +175,7 @@ def test_a_scene_by_windows_gives_the_whole_ones_results(cli, files, model, monk
     windows, real = [], scenes.Scene._segment_window
     monkeypatch.setattr(scenes.Scene, "_segment_window", lambda *a: windows.append(a) or real(*a))
     monkeypatch.setattr(scenes, "_WHOLE", 1000)
-    monkeypatch.setattr(scenes, "_WINDOW", 144 * 900)
+    monkeypatch.setattr(scenes, "_WINDOW", 144 * 900 * 23)
     done = cli("segment", model, "a.tif", "-o", "out", *options, "--review", "-j", 2)
     assert (done.code, len(windows) > 4) == (0, True), done.err
 
