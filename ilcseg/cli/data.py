@@ -32,43 +32,60 @@ Ignore = Annotated[
 ]
 Unpainted = Annotated[
     Literal["learned"] | None,
-    _option("learned", "Take all that is unpainted as background, where init would not."),
+    _option("learned", "Learn unpainted pixels as background, even if they look unlabelled."),
 ]
 NoMask = Annotated[
     Literal["unlabelled", "background"] | None,
-    _option("unlabelled|background", "What an image without a mask is.  [default: unlabelled]"),
+    _option(
+        "unlabelled|background",
+        "Leave out images that have no mask, or learn them as all background.  "
+        "[default: unlabelled]",
+    ),
 ]
 Roi = Annotated[
-    Path | None, _option("DIR", "Masks of the field of view, outside which nothing counts.")
+    Path | None, _option("DIR", "Black and white masks of the field of view. The rest is ignored.")
 ]
 MaskSuffix = Annotated[
-    str | None, _option("TEXT", "Of several kinds of mask, the ending to use, such as _mask.")
+    str | None, _option("TEXT", "Use only the masks whose names end so, such as _mask.")
 ]
 MaskFolder = Annotated[
-    str | None, _option("NAME", "Of several kinds of mask, the subfolder to use, such as masks.")
+    str | None, _option("NAME", "Use only the masks in subfolders of this name.")
 ]
 SeveralMasks = Annotated[
     Literal["classes", "objects"] | None,
-    _option("classes|objects", "Where init cannot tell what an image's several masks are of."),
+    _option("classes|objects", "Whether an image has a mask for each class or for each object."),
 ]
 Kind = Annotated[
     _Kinds | None,
-    _option("KIND", f"Where init cannot tell: {', '.join(get_args(_Kinds))}."),
+    _option(
+        "KIND", f"The labels' format, one of {', '.join(get_args(_Kinds))}.  [default: detected]"
+    ),
 ]
 MasksDrawn = Annotated[
     Literal["upright", "stored"] | None,
-    _option("upright|stored", "`stored` if the masks fit the photos before their EXIF turn."),
+    _option(
+        "upright|stored", "Give `stored` if your labelling tool ignored the photos' EXIF rotation."
+    ),
 ]
 ClassField = Annotated[
-    str | None, _option("NAME", "The GeoJSON property that holds the class, or `none`.")
+    str | None,
+    _option("NAME", "The GeoJSON property that holds the class. `none` makes all one class."),
 ]
 LineWidth = Annotated[
     int | None,
-    typer.Option(metavar="PIXELS", help="Of lines and points.  [default: 10]", min=1, max=1000),
+    typer.Option(
+        metavar="PIXELS",
+        help="How wide lines and points are drawn.  [default: 10]",
+        min=1,
+        max=1000,
+    ),
 ]
 EmptyPlanes = Annotated[
     Literal["background", "unpainted"] | None,
-    _option("background|unpainted", "What the empty planes of a stack of masks are."),
+    _option(
+        "background|unpainted",
+        "Whether the empty planes in a stack of masks show only background, or were skipped.",
+    ),
 ]
 
 
@@ -103,18 +120,27 @@ def init(
         str | None, _option("4,3,2", "The bands to learn from, counted from 1.  [default: all]")
     ] = None,
     unlabelled: Annotated[
-        Path | None, _option("DIR", "Images without labels, for a pretrained network to teach on.")
+        Path | None,
+        _option(
+            "DIR",
+            "More images, which a pretrained network labels for your model to learn from. "
+            "Needs ilcseg[accurate].",
+        ),
     ] = None,
     holdout: Annotated[
         float | None,
         _option(
             "FRACTION",
-            "The share to test on.  [default: 0.2, or cross-validation with under 30 images]",
+            "The share of the images to test on.  "
+            "[default: 0.2, or cross-validation with under 30 images]",
         ),
     ] = None,
     holdout_by: Annotated[
         Literal["image", "subfolder", "strokes"] | None,
-        _option("image|subfolder|strokes", "Use `subfolder` where each holds one video or place."),
+        _option(
+            "image|subfolder|strokes",
+            "What to hold out for testing. Give `subfolder` if each holds one video or place.",
+        ),
     ] = None,
     test_images: Annotated[
         Path | None, _option("DIR", "Test on these images. Needs --test-masks.")
@@ -138,7 +164,7 @@ def init(
         str | None,
         _option(
             "PIXELS|native",
-            "The longer side to work at, or `native` to keep the pixel scale.  "
+            "The model sees images scaled to this longer side, or unscaled with `native`.  "
             "[default: chosen from the masks]",
         ),
     ] = None,
@@ -146,7 +172,10 @@ def init(
         str | None, _option("NAME", "The method: fast, accurate, ilc or scenes.  [default: fast]")
     ] = None,
     overwrite: Annotated[
-        bool, _option(None, "Replace CONFIG and its sheet even if edited.", "--overwrite")
+        bool,
+        _option(
+            None, "Replace CONFIG and its contact sheet even if you edited them.", "--overwrite"
+        ),
     ] = False,
     jobs: Jobs = None,
 ) -> None:
