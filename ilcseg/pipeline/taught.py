@@ -13,9 +13,9 @@ from ilcseg.config.data import DataConfig
 from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.datasets.pairing import SHEET_SUFFIX
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES
 from ilcseg.io.listing import find_files
 from ilcseg.io.masks import read_mask
+from ilcseg.io.rasters import IMAGE_SUFFIXES
 
 
 @dataclass(frozen=True)
