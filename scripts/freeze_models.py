@@ -5,6 +5,7 @@ each model gives it. Run it once for each format version; it never replaces a fo
 """
 
 import json
+import runpy
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,17 @@ _MODELS = {
     "ilc": _ILC | {"codebook": {"words": 300, "trees": 3}, "cascade": {"min_rejected": 0.05}},
     "ilc-hkm": _ILC | {"codebook": {"kind": "hkm", "words": 100}},
     "fast": {"features": {"working_size": 96, "augment": 4}, "codebook": {"words": 640}},
+    "fast-detail": {
+        "features": {"working_size": None, "reduction": 2, "augment": 2},
+        "codebook": {"words": 640},
+        "detail": {"enabled": True, "steps": 200},
+    },
+    "accurate": {
+        "preset": "accurate",
+        "features": {"working_size": 98, "layers": [1, 2], "augment": 0.5},
+        "classifier": {"hidden": 32},
+        "detail": {"enabled": True, "steps": 100},
+    },
     "scenes": {"preset": "scenes", "codebook": {"words": 6}},
     "scenes-bayes": {
         "preset": "scenes",
@@ -31,9 +43,11 @@ _MODELS = {
 
 
 def main() -> None:
-    folder = Path(__file__).parents[1] / "tests" / "frozen" / f"format-{FORMAT_VERSION}"
+    tests = Path(__file__).parents[1] / "tests"
+    tiny_network = runpy.run_path(str(tests / "tiny_network.py"))["tiny_network"]
+    folder = tests / "frozen" / f"format-{FORMAT_VERSION}"
     folder.mkdir(parents=True)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, tiny_network():
         root = Path(scratch)
         generate(root / "unseen", 1, size=_SIZE, seed=1)
         rgb = ilcseg.read_image(next((root / "unseen" / "images").iterdir()))

@@ -48,12 +48,12 @@ class Segmentation(ABC):
     def probability_rows(self, top: int, bottom: int) -> Array:
         """Rows `top` to `bottom` of `probabilities`, for images too large to hold them all."""
 
+    @abstractmethod
     def areas_within(self, where: Array | None) -> Array:
         """(K,) each class's share of the pixels that (H, W) bool marks, or of all of them.
 
         It is free of any class balancing, and sums to 1 if there are any.
         """
-        raise NotImplementedError
 
     @cached_property
     def areas(self) -> Array:

@@ -14,7 +14,8 @@ _LEAST_WIDTH, _SHARP_WIDTH = 4, 10
 _ROOMY_WIDTH, _LARGE_WIDTH = 8, 48
 _LARGEST_SIZE = 3600
 # The weight of a coarse model that has learned from strokes, unless a trial asks for more.
-_SCRIBBLE_CONTEXT = 0.1
+_SCRIBBLE_CONTEXT = 0.2
+_SCRIBBLE_STEPS = 600
 
 
 class Plan(NamedTuple):
@@ -38,8 +39,9 @@ class Plan(NamedTuple):
         if traits.measured:
             detail["flatten"] = 0.0
         if traits.scribbled:
-            # Strokes cannot teach a network to ignore uneven light.
-            detail = {"flatten": 1.0, "context": _SCRIBBLE_CONTEXT, "steps": 600} | detail
+            detail |= {"context": _SCRIBBLE_CONTEXT, "steps": _SCRIBBLE_STEPS}
+            if not traits.measured:  # Strokes are too few to show how light and colour vary.
+                detail |= {"flatten": 1.0, "variety": 2.5}
             why = "strokes do not show how fine the structures are"
         else:
             thin = traits.width(1 / 8)
@@ -61,7 +63,7 @@ def plans(job: Job[Config], traits: Traits, size_asked: bool) -> list[Plan]:
     thin = traits.width(1 / 8)
     sharp = (thin.share * size if size else thin.pixels) < _SHARP_WIDTH
     return [
-        Plan(size, plan.upright, plan.step if traits.scribbled else sharp, "the size is as asked")
+        Plan(size, plan.upright, plan.step if traits.scribbled else sharp, "that scale is given")
         for plan in found
     ]
 

@@ -21,8 +21,11 @@ _UPRIGHT_TILT = 0.1
 
 
 class Crops:
-    def __init__(self, pieces: Sequence[Piece], classes: int, upright: bool) -> None:
+    def __init__(
+        self, pieces: Sequence[Piece], classes: int, upright: bool, variety: float
+    ) -> None:
         self._pieces, self._classes, self._upright = pieces, classes, upright
+        self._tint, self._light = _TINT * variety, _LIGHT * variety
         self._choices = [(piece, label) for piece in pieces for label in piece.anchors]
         labels = np.array([label for _, label in self._choices])
         counts = np.array([piece.anchors[label][0] for piece, label in self._choices])
@@ -39,9 +42,9 @@ class Crops:
         quarter, (mean, spread) = canvas.half.half, self.levels
         pixels, context = canvas.zeros(len(mean)), quarter.zeros(self._classes)
         labels = np.full(canvas.length, VOID, np.int16)
-        light = rng.normal(size=(2, count, 1)) + _TINT * rng.normal(size=(2, count, len(mean)))
+        light = rng.normal(size=(2, count, 1)) + self._tint * rng.normal(size=(2, count, len(mean)))
         gains = np.exp(_CONTRAST * light[0]) / spread
-        lines = np.stack([gains / FINENESS, _LIGHT * light[1] - mean * gains], axis=1)
+        lines = np.stack([gains / FINENESS, self._light * light[1] - mean * gains], axis=1)
         for at, line in enumerate(lines.astype(np.float32)):
             piece, label = self._choices[np.searchsorted(self._cumulative[:-1], rng.random())]
             places, turn = piece.anchors[label][1], self._turn(rng)

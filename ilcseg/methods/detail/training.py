@@ -15,11 +15,11 @@ from ilcseg.methods.detail.pieces import Coarse, cut_pieces
 from ilcseg.methods.protocol import Config, Job
 from ilcseg.runtime.jit import lean_kernel
 
-_RATE, _WARM_UP = 0.007, 20
+_RATE, _WARM_UP = 0.006, 20
 # A step's work comes in this many parts, whatever the cores, so that the sums never differ.
 _SHARDS = 2
 # Each part's crops, and their side. Scribbles label so little that more, smaller crops pay.
-_CROPS, _SCRIBBLE_CROPS = (2, 64, 64), (8, 24, 24)
+_CROPS, _SCRIBBLE_CROPS = (2, 64, 64), (5, 32, 32)
 # The share of a scribbled label that goes to the other classes, against learning it by heart.
 _SCRIBBLE_DOUBT = 0.1
 
@@ -28,7 +28,7 @@ def train_detail(job: Job[Config], settings: Detail, coarse: Coarse) -> Arrays:
     """The arrays of a `Refiner`, under `detail/`."""
     classes, scribbled = len(job.classes), settings.context is not None
     pieces = cut_pieces(job, settings.flatten, None if scribbled else coarse)
-    crops = Crops(pieces, classes, job.config.upright)
+    crops = Crops(pieces, classes, job.config.upright, settings.variety)
     rng = np.random.default_rng([job.config.seed, 2])
     layers = first_layers(layer_shapes(settings.widths, crops.levels.shape[1], classes), rng)
     optimisers = {name: Soap(layer) for name, layer in layers.items()}

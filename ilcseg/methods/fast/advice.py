@@ -2,7 +2,7 @@
 
 from ilcseg.methods.advice.plans import Plan, plans
 from ilcseg.methods.advice.traits import Traits, measure_traits
-from ilcseg.methods.advice.trials import best_advice
+from ilcseg.methods.advice.trials import best_advice, with_context_weighed
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.protocol import Advice, Job
 
@@ -19,7 +19,8 @@ _EDGE_STEPS = 600
 
 def advise(job: Job[FastConfig], size_asked: bool) -> list[Advice]:
     traits = measure_traits(job)
-    return best_advice(job, [_advice(plan, traits) for plan in plans(job, traits, size_asked)])
+    alternatives = [_advice(plan, traits) for plan in plans(job, traits, size_asked)]
+    return with_context_weighed(job, best_advice(job, alternatives))
 
 
 def _advice(plan: Plan, traits: Traits) -> list[Advice]:

@@ -10,6 +10,9 @@ from ilcseg.methods.detail.config import Detail
 from ilcseg.methods.protocol import Advice, Job, Predictor, Step
 from ilcseg.methods.words import config as words
 
+# The megapixels under which a trial would make too few steps to learn.
+_LEAST_AUGMENT = 3
+
 
 class Features(words.Features):
     defaults: ClassVar[Mapping[str, object]] = {
@@ -64,7 +67,7 @@ class FastConfig(words.WordsConfig):
 
     def lighter(self) -> Self:
         less = {
-            "augment": self.features.augment / 10,
+            "augment": max(self.features.augment / 10, min(self.features.augment, _LEAST_AUGMENT)),
             "samples": max(self.features.samples // 10, 100),
         }
         features = self.features.model_copy(update=less)

@@ -9,6 +9,7 @@ from ilcseg.imaging.tiling import Place
 from ilcseg.methods import load_config
 from ilcseg.methods.words.features import colour, orientation, texture
 from ilcseg.methods.words.features import describing as dense
+from ilcseg.methods.words.features.bands import describe_bands
 from ilcseg.methods.words.features.describing import describe, dimensions
 from ilcseg.methods.words.features.haar import HaarImage
 from ilcseg.methods.words.features.picture import Picture
@@ -171,3 +172,25 @@ def test_the_papers_configs_stay_faithful(name):
     assert config.features.steps == (4, 5, 8, 10, 15, 20)
     assert (config.codebook.word_limit, config.codebook.trees) == (500_000, 10)
     assert (config.classifier.window, config.cascade.max_loss) == (2, 0.05)
+
+
+@pytest.mark.parametrize("top", [0, 3])
+def test_further_bands_give_their_values_and_their_means_around(top):
+    cells = np.random.default_rng(0).integers(256, size=(9, 11, 7), dtype=np.uint8)
+    out = np.empty((8, 6, 11), np.float32)
+    describe_bands(cells, top, out)
+    planes = cells[..., 3:].transpose(2, 0, 1).astype(float)
+    np.testing.assert_array_equal(out[:4], planes[:, top : top + 6])
+    around = uniform_filter(planes, (1, 3, 3), mode="nearest")
+    np.testing.assert_allclose(out[4:], around[:, top : top + 6], atol=0.6)
+
+
+@pytest.mark.parametrize("channels", [4, 8, 13])
+def test_resizing_treats_all_channels_alike(channels):
+    pixels = np.random.default_rng(0).integers(256, size=(70, 90, channels), dtype=np.uint8)
+    for shape in [(50, 61), (20, 30), (100, 130)]:
+        np.testing.assert_allclose(
+            resize(pixels, shape)[..., -3:].astype(int),
+            resize(pixels[..., -3:].copy(), shape),
+            atol=1,
+        )

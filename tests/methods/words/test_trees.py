@@ -114,3 +114,8 @@ def test_a_kmeans_tree_with_a_loop_is_refused(samples):
     arrays["children"][2, 0] = 1
     with pytest.raises(ValueError, match="outside"):
         KMeansTree(arrays, 12)
+
+
+def test_a_forest_refuses_more_features_than_a_link_holds():
+    with pytest.raises(ValueError, match="256 features, not 257"):
+        Forest({}, 257)
