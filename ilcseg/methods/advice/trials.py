@@ -50,8 +50,8 @@ def with_context_weighed(job: Job[Config], advice: list[Advice]) -> list[Advice]
     fine, coarse = trial.score(config, arrays), trial.score(without, arrays)
     trusted = coarse > fine - _CONTEXT_MARGIN
     reason = (
-        f"{step.reason} On held-out strokes it scored {fine:.0f} and the coarse model {coarse:.0f}, "
-        f"so that counts {'in full' if trusted else 'for little'}."
+        f"{step.reason} On held-out strokes it scored {fine:.0f} and the coarse model "
+        f"{coarse:.0f}, so that counts {'in full' if trusted else 'for little'}."
     )
     return [
         *others,

@@ -27,6 +27,8 @@ from ilcseg.runtime.simd import aligned_zeros, padded
 TILE_PIXELS = 13_000_000
 # How far regions and context carry, in steps of the coarsest grid.
 _CARRY = 14
+# Of the side of a scene's window.
+_MOST_MARGIN = 0.15
 
 #: What a method finds in the image to make its result follow the edges.
 Guide = TypeVar("Guide")
@@ -67,11 +69,17 @@ class WordsPredictor(ABC, Generic[Guide]):
     def windows(
         self, shape: tuple[int, ...], pixels: int, scale: float | None = None
     ) -> list[tuple[Span, Span]]:
+        # Margins that hold all the context would leave a small window little of its own.
+        return self._tiles(shape, pixels, scale, math.sqrt(pixels) * _MOST_MARGIN)
+
+    def _tiles(
+        self, shape: tuple[int, ...], pixels: int, scale: float | None, most: float = math.inf
+    ) -> list[tuple[Span, Span]]:
         features, window = self._config.features, self._config.classifier.window
-        reach = features.sizes[-1] * (1 + features.wavelet + window) / 2
-        reach += _CARRY * features.steps[-1]
         scale = (scale or self._config.scale_for(shape)) / features.reduction
-        return tiles(shape, pixels, reach / scale, math.ceil(math.lcm(*features.steps) / scale))
+        seen = features.sizes[-1] * (1 + features.wavelet + window) / 2 / scale
+        reach = max(seen, min(seen + _CARRY * features.steps[-1] / scale, most))
+        return tiles(shape, pixels, reach, math.ceil(math.lcm(*features.steps) / scale))
 
     def reduce(
         self, picture: Array, scale: float | None = None, place: Place | None = None
@@ -95,7 +103,7 @@ class WordsPredictor(ABC, Generic[Guide]):
         evidence = np.empty((*grid_shape(shape, step), padded(len(self._names))), np.float32)
         # Tiles are smaller than the largest whole picture, as the whole result is held beside them.
         unscaled = self._config.features.reduction
-        for rows, columns in self.windows(shape, TILE_PIXELS * 3 // 4, unscaled):
+        for rows, columns in self._tiles(shape, TILE_PIXELS * 3 // 4, unscaled):
             pixels = np.ascontiguousarray(small.pixels[rows.read, columns.read])
             tile = Picture(pixels, small.place.moved(rows.read.start, columns.read.start))
             found = self.fuse(self.classify(self.quantize(tile)), self.guide(tile))
