@@ -2,7 +2,8 @@
 
 A mask's own counts are biased: doubtful pixels all go to the likelier class, and a model is surer
 of the images that it has learned than of new ones. So each pixel is divided among the classes, in
-proportion to (factor · probability) ** sharpness. `pipeline.calibrating` finds those values.
+proportion to (factor · probability) ** 4. `pipeline.calibrating` finds the factors. The power
+keeps a class that is absent from gathering area out of many small probabilities.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,6 @@ from ilcseg.runtime.jit import kernel
 
 # Probabilities are asked for in bands of about this many values, whatever the image's size.
 _BAND_VALUES = 1 << 21
-MOST_SQUARINGS = 2
 
 
 def bands(shape: tuple[int, ...], classes: int) -> list[tuple[int, int]]:
@@ -30,8 +30,6 @@ def bands(shape: tuple[int, ...], classes: int) -> list[tuple[int, int]]:
 class Calibration:
     #: (K,) for the probabilities before any balancing.
     factors: Array
-    #: The sharpness is 2 to this power.
-    squarings: int
     #: (K,) the mean absolute error of a class's share of a held-out image; NaN if none had it.
     errors: Array
     #: How many images that was.
@@ -44,7 +42,7 @@ class Calibration:
         for top, bottom in bands(segmentation.labels.shape, classes):
             band = segmentation.probability_rows(top, bottom)
             chosen = band.reshape(-1, classes) if where is None else band[where[top:bottom]]
-            sums += divide(chosen, factors, self.squarings)
+            sums += divide(chosen, factors)
         return np.asarray(sums / max(sums.sum(), 1))
 
     def arrays(self) -> Arrays:
@@ -55,26 +53,23 @@ class Calibration:
         """A model's, if it has one. Raises ValueError or KeyError unless it is sound."""
         if not (own := group(arrays, "areas")):
             return None
-        factors, squarings = own["factors"].astype(np.float64), int(own["squarings"])
+        factors = own["factors"].astype(np.float64)
         if not factors.shape == own["errors"].shape == (classes,):
             raise ValueError("the areas' calibration does not fit the classes")
-        if not (0 < factors.min() <= factors.max() < 1e30 and 0 <= squarings <= MOST_SQUARINGS):
+        if not 0 < factors.min() <= factors.max() < 1e30:
             raise ValueError("the areas' calibration is out of range")
-        return cls(factors, squarings, own["errors"], int(own["images"]))
+        return cls(factors, own["errors"], int(own["images"]))
 
 
 @kernel
-def divide(probabilities: Array, factors: Array, squarings: int) -> Array:
+def divide(probabilities: Array, factors: Array) -> Array:
     """(K,) how many of the (pixels, K) each class gets."""
     sums, parts = np.zeros(len(factors)), np.empty(len(factors))
     for pixel in range(len(probabilities)):
         whole = 0.0
         for k in range(len(factors)):
-            part = probabilities[pixel, k] * factors[k]
-            for _squaring in range(squarings):
-                part *= part
-            parts[k] = part
-            whole += part
+            parts[k] = (probabilities[pixel, k] * factors[k]) ** 4
+            whole += parts[k]
         share = 1 / max(whole, 1e-300)
         for k in range(len(factors)):
             sums[k] += parts[k] * share

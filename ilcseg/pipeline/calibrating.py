@@ -10,8 +10,8 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.errors import InputError
-from ilcseg.evaluation.metrics import mean
-from ilcseg.methods.areas import MOST_SQUARINGS, Calibration, bands, divide
+from ilcseg.evaluation.metrics import mean, ratio
+from ilcseg.methods.areas import Calibration, bands, divide
 from ilcseg.methods.protocol import Config, Job, Made, Predictor
 from ilcseg.samples import Sample
 
@@ -22,7 +22,9 @@ _PARTS, _RUNS = 3, 60
 _MOST_HELD, _MOST_KEPT, _PIXELS = 150, 1000, 100_000
 # A class's own factor counts for half once this many held-out images have the class.
 _TRUSTED = 10
-_ROUNDS = 25
+# Nothing is corrected until some class's bias is this many standard errors.
+_CAUTION = 3.0
+_ROUNDS, _STEP = 25, 0.35
 
 
 class Seen(NamedTuple):
@@ -60,30 +62,22 @@ def calibrate(job: Job[Config], made: Made, trusted: Array) -> Arrays:
 
 
 def fit_calibration(seen: Sequence[Seen], learned: Array) -> Calibration:
-    """Of the sharpnesses, the one that errs least. `learned` is the trial's share of each class."""
+    """`learned` is each class's share of the trial's training images."""
     truth = np.array([image.shares for image in seen])
-
-    def candidate(squarings: int) -> Calibration:
-        factors = np.exp(_steadied(_matching(seen, truth, learned, squarings), truth, learned))
-        errors = mean(np.abs(_estimates(seen, factors, squarings) - truth), axis=0)
-        errors[~(truth > 0).any(axis=0)] = np.nan
-        return Calibration(factors, squarings, errors, len(seen))
-
-    candidates = map(candidate, range(MOST_SQUARINGS + 1))
-    return min(candidates, key=lambda each: np.nansum(each.errors))
+    logs = _steadied(_matching(seen, truth, learned), truth, learned)
+    factors = np.exp(logs * _evidence(_estimates(seen, np.ones(len(logs))) - truth))
+    errors = mean(np.abs(_estimates(seen, factors) - truth), axis=0)
+    errors[~(truth > 0).any(axis=0)] = np.nan
+    return Calibration(factors, errors, len(seen))
 
 
-def _matching(seen: Sequence[Seen], truth: Array, learned: Array, squarings: int) -> Array:
+def _matching(seen: Sequence[Seen], truth: Array, learned: Array) -> Array:
     """The logarithms of the factors that make each class's mean estimate its true share."""
     wanted, logs = mean(truth, axis=0), np.zeros(len(learned))
     free = (wanted > 0) & (learned > 0)
     for _round in range(_ROUNDS):
-        found = mean(
-            np.where(np.isnan(truth), np.nan, _estimates(seen, np.exp(logs), squarings)), 0
-        )
-        logs[free] += 0.7 ** (1 + squarings) * np.clip(
-            np.log(wanted[free] / (found[free] + 1e-12)), -1, 1
-        )
+        found = mean(np.where(np.isnan(truth), np.nan, _estimates(seen, np.exp(logs))), 0)
+        logs[free] += _STEP * np.clip(np.log(wanted[free] / (found[free] + 1e-12)), -1, 1)
     return logs
 
 
@@ -101,8 +95,18 @@ def _steadied(logs: Array, truth: Array, learned: Array) -> Array:
     return np.asarray(trust * logs + (1 - trust) * (terms @ line))
 
 
-def _estimates(seen: Sequence[Seen], factors: Array, squarings: int) -> Array:
-    return np.array([divide(p, factors, squarings) / len(p) for p, _ in seen])
+def _evidence(excess: Array) -> float:
+    """How much of the correction to make, from 0 to 1, by Stein's rule.
+
+    A bias that hardly stands out from the luck of the images is as likely the trial's alone.
+    """
+    bias, images = mean(excess, axis=0), np.isfinite(excess).sum(axis=0)
+    squares = ratio(bias**2 * (images - 1), mean((excess - bias) ** 2, axis=0) + 1e-12)
+    return 1 - _CAUTION**2 / float(np.nanmax([*squares, _CAUTION**2]))
+
+
+def _estimates(seen: Sequence[Seen], factors: Array) -> Array:
+    return np.array([divide(p, factors) / len(p) for p, _ in seen])
 
 
 def _thinned(indices: Array, most: int) -> Array:

@@ -7,7 +7,7 @@ from ilcseg.arrays import VOID
 from ilcseg.methods import areas, load_config
 from ilcseg.methods.areas import Calibration
 from ilcseg.methods.protocol import Job, Segmentation
-from ilcseg.pipeline.calibrating import calibrate
+from ilcseg.pipeline.calibrating import Seen, calibrate, fit_calibration
 from ilcseg.runtime.executor import Executor
 from ilcseg.samples import ArraySample
 
@@ -27,7 +27,7 @@ class Timid(Segmentation):
         return self._all[top:bottom]
 
     def areas_within(self, where):
-        return Calibration(np.ones(3), 0, np.zeros(3), 0).shares(self, where)
+        return Calibration(np.ones(3), np.zeros(3), 0).shares(self, where)
 
     predict = classmethod(lambda cls, picture: cls(picture))
 
@@ -81,21 +81,18 @@ def test_strokes_and_a_teachers_labels_are_never_the_truth(calibrated):
     assert calibrated(training) is None
 
 
-@pytest.mark.parametrize("squarings", [0, 1, 2])
-def test_shares_equal_the_formula(monkeypatch, squarings):
+def test_shares_equal_the_formula(monkeypatch):
     monkeypatch.setattr(areas, "_BAND_VALUES", 1000)
     result, factors = Timid(next(samples(1, (0.5, 0.3, 0.2), 0)).pixels), np.array([0.5, 2, 7])
     where = np.random.default_rng(0).random((40, 50)) < 0.3
-    parts = (result.probabilities[where] / result.gains * factors) ** 2**squarings
+    parts = (result.probabilities[where] / result.gains * factors) ** 4
     expected = (parts / parts.sum(axis=1, keepdims=True)).mean(axis=0)
-    assert Calibration(factors, squarings, factors, 1).shares(result, where) == pytest.approx(
-        expected
-    )
+    assert Calibration(factors, factors, 1).shares(result, where) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("fault", [{"factors": [1, np.nan]}, {"factors": [1]}, {"squarings": 99}])
+@pytest.mark.parametrize("fault", [{"factors": [1, np.nan]}, {"factors": [1]}])
 def test_an_unsound_calibration_is_refused(fault):
-    values = {"factors": [1, 2], "squarings": 0, "errors": [0, 0], "images": 1} | fault
+    values = {"factors": [1, 2], "errors": [0, 0], "images": 1} | fault
     with pytest.raises(ValueError, match="calibration"):
         Calibration.read(Calibration(**values).arrays(), 2)
 
@@ -107,3 +104,12 @@ def test_a_trained_models_areas_are_calibrated_and_free_of_balancing(tiny_projec
     other = model.changed(config=load_config("fast.yaml", {"regions.balance": 1}))
     assert other.segment(image).areas == pytest.approx(model.segment(image).areas, abs=0.01)
     assert ilcseg.train("fast.yaml", overrides={"data.calibrate_areas": False}).calibration is None
+
+
+def test_a_bias_within_the_luck_of_the_images_is_left_alone():
+    seen = [
+        Seen(np.array([[0.9, 0.1]] * 5 + [[0.1, 0.9]] * 5, np.float32), np.array([1 - true, true]))
+        for true in (0.3, 0.5, 0.6, 0.8)
+    ]
+    assert fit_calibration(seen, np.array([0.5, 0.5])).factors.tolist() == [1, 1]
+    assert fit_calibration(seen * 40, np.array([0.5, 0.5])).factors[1] > 1
