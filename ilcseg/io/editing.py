@@ -14,6 +14,7 @@ def set_key(path: Path, section: str, key: str, value: str) -> None:
     """In a valid config that has the section, where the key is missing or has no value."""
     lines = re.findall(r".*?(?:\r\n?|\n)|.+", path.read_bytes().decode(), re.DOTALL)
     root = yaml.compose("\n".join(line.rstrip() for line in lines), yaml.BaseLoader)
+    assert root is not None
     title, keys = next(pair for pair in root.value if pair[0].value == section)
     entry = f"{key}: {json.dumps(value, ensure_ascii=False)}"
     if given := [pair for pair in keys.value if pair[0].value == key]:
