@@ -67,13 +67,11 @@ class Result(Segmentation):
 class Model:
     """All that segmenting needs. Threads can share one model, and it pickles."""
 
-    def __init__(
-        self, config: Config, legend: Legend, profile: Profile | int | None, arrays: Arrays
-    ) -> None:
+    def __init__(self, config: Config, legend: Legend, profile: Profile, arrays: Arrays) -> None:
         self.config = config
         self.legend = legend
         #: What it knows of its training images.
-        self.profile = profile if isinstance(profile, Profile) else Profile(white=profile)
+        self.profile = profile
         self.arrays = arrays
         self.predictor = config.predictor(legend.names, arrays)
         self.calibration = Calibration.read(arrays, len(legend.names))
@@ -89,10 +87,6 @@ class Model:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.legend.names
-
-    @property
-    def white(self) -> int | None:
-        return self.profile.white
 
     @cached_property
     def fingerprint(self) -> str:
@@ -182,9 +176,8 @@ def check_bands(config: Config, profile: Profile) -> None:
         )
 
 
-def class_meta(legend: Legend, profile: Profile | int | None) -> dict[str, Any]:
+def class_meta(legend: Legend, profile: Profile) -> dict[str, Any]:
     """What a model file holds beside its config and arrays."""
-    profile = profile if isinstance(profile, Profile) else Profile(white=profile)
     return {"legend": asdict(legend), "images": asdict(profile)}
 
 

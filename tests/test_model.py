@@ -2,6 +2,7 @@ import io
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -53,9 +54,11 @@ def test_readers_share_a_file_that_another_holds_open(model, rgb, tmp_path):
 
 
 def test_the_fingerprint_follows_all_that_changes_results(model):
-    def fingerprint(changes, white=None):
+    def fingerprint(changes, **profile):
         config = with_values(model.config, changes)
-        return ilcseg.Model(config, model.legend, white, model.arrays).fingerprint
+        return ilcseg.Model(
+            config, model.legend, replace(model.profile, **profile), model.arrays
+        ).fingerprint
 
     assert fingerprint({"data.root": "moved"}) == model.fingerprint
     key = "regions.scale" if model.config.preset == "scenes" else "regions.balance"

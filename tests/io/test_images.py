@@ -11,10 +11,16 @@ import tifffile
 from PIL import Image, ImageOps
 
 from ilcseg.errors import InputError
-from ilcseg.io.images import IMAGE_SUFFIXES, read_header, read_image, to_8bit
+from ilcseg.io.images import read_image
+from ilcseg.io.rasters import IMAGE_SUFFIXES, ArrayRaster, open_raster
+from ilcseg.io.rasters.profile import Profile
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 20, 3), dtype=np.uint8)
 DEEP = RGB.astype(np.uint16) * 16 + 7
+
+
+def to_8bit(image, white):
+    return Profile(white=white).picture(ArrayRaster(image)).values
 
 
 def exif(orientation):
@@ -72,7 +78,6 @@ def test_16_bit_files_keep_all_their_bits(tmp_path, suffix, channels):
     image = read_image(tmp_path / f"a{suffix}")
     assert image.dtype == np.uint16
     assert np.array_equal(image, DEEP[..., [2, 2, 2]] if channels == 1 else DEEP)
-    assert read_header(tmp_path / f"a{suffix}").deep
 
 
 @pytest.mark.parametrize("pixels", [DEEP, DEEP[..., 0]], ids=["colour", "grey"])
@@ -98,7 +103,7 @@ def test_exif_orientation(tmp_path, suffix, orientation):
     Image.fromarray(RGB).save(turned, exif=exif(orientation))
     expected = as_a_viewer_shows(read_image(plain), orientation)
     assert np.array_equal(read_image(turned), expected)
-    header = read_header(turned)
+    header = open_raster(turned)
     assert (header.shape, header.orientation) == (expected.shape[:2], orientation)
 
 
@@ -117,7 +122,7 @@ def test_exif_orientation_at_16_bits(tmp_path, kind, orientation):
         )
     expected = as_a_viewer_shows(RGB, orientation)[..., channels].astype(int) * 16 + 7
     assert np.array_equal(read_image(path), expected)
-    assert read_header(path).shape == expected.shape[:2]
+    assert open_raster(path).shape == expected.shape[:2]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -132,7 +137,7 @@ def test_senseless_exif_leaves_the_photo_as_stored(tmp_path, tags):
 def test_any_depth_comes_back_to_its_8_bit_twin(trained, white):
     deep = np.round(RGB / 255 * white).astype(np.uint16)
     assert np.array_equal(to_8bit(deep, trained), RGB)
-    assert to_8bit(RGB, trained) is RGB
+    assert np.shares_memory(to_8bit(RGB, trained), RGB)
 
 
 def test_a_dark_image_keeps_the_training_scale():
@@ -197,13 +202,9 @@ def test_the_limit_is_applied_to_the_header(tmp_path):
         (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + size + chunk(b"IDAT", b""))
         return tmp_path / "a.png"
 
-    assert read_header(header_only(22_000)).shape == (22_000, 22_000)
-    admitted = []
+    assert open_raster(header_only(22_000)).shape == (22_000, 22_000)
     with pytest.raises(InputError, match="limit of 500 megapixels"):
-        read_image(header_only(23_000), admit=admitted.append)
-    Image.fromarray(RGB).save(tmp_path / "b.png")
-    read_image(tmp_path / "b.png", admit=admitted.append)
-    assert admitted == [240]
+        read_image(header_only(23_000))
 
 
 @pytest.mark.skipif(not os.access("/proc/self/status", os.R_OK), reason="reads Linux's peak memory")

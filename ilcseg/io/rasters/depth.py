@@ -1,10 +1,7 @@
-"""Brings a 16-bit photo to 8 bits, by the value that is white in it."""
+"""Finds the value that is white in a 16-bit photo."""
 
 import logging
 from functools import cache
-
-import cv2
-import numpy as np
 
 from ilcseg.arrays import Array
 
@@ -34,12 +31,6 @@ def white_for(peak: int, trained: int | None) -> int:
         _warn_once_of_depth(own, trained)
         return own
     return trained
-
-
-def to_8bit(image: Array, white: int | None) -> Array:
-    if image.dtype == np.uint8:
-        return image
-    return cv2.convertScaleAbs(image, alpha=255 / white_for(peak_of(image), white))
 
 
 @cache

@@ -37,7 +37,7 @@ def train(data, kind):
         extracted = trainer.extract(job, {})
         coded = trainer.codebook(job, {"extract": extracted})
         arrays = trainer.train(job, {"extract": extracted, "codebook": coded})
-        model = Model(config, dataset.legend, None, arrays)
+        model = Model(config, dataset.legend, dataset.profile, arrays)
     return model, job, extracted, coded
 
 
@@ -93,7 +93,7 @@ def test_feedback_equals_training_again_with_the_added_regions(trained):
             "codebook": coded | {"signatures": np.vstack([coded["signatures"], added])},
         },
     )
-    retrained = Model(model.config, model.legend, None, again)
+    retrained = model.changed(arrays=again)
     for name in (name for name in again if not name.startswith("examples/")):
         np.testing.assert_array_equal(updated.arrays[name], again[name])
         assert name == "centres" or not np.array_equal(model.arrays[name], again[name])
