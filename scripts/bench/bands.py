@@ -11,7 +11,7 @@ from bench.setup import Setup
 from ilcseg.arrays import Array
 
 _SIDE = 1024
-_SHORT_TRAINING = {"features.working_size": None, "features.augment": 5}
+_SHORT_TRAINING = {"features.working_size": None, "features.augment": 5, "detail.steps": 50}
 
 
 def _scene(seed: int, side: int) -> tuple[Array, Array]:

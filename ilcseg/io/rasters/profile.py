@@ -175,10 +175,9 @@ class Profile:
             said.append(f"The images have {self.used} bands, and all are used.")
         if self.ranges:
             low, high = self.ranges[0]
-            first = "the first's" if self.used > 1 else "its"
-            said.append(
-                f"Each band is scaled by its usual values: {first} are {low:.5g} to {high:.5g}."
-            )
+            which = "The band is scaled" if self.used == 1 else "Each band is scaled"
+            example = "" if self.used == 1 else " in the first"
+            said.append(f"{which} by its usual values: {low:.5g} to {high:.5g}{example}.")
         elif self.white:
             said.append(f"In the 16-bit images, {self.white} is white.")
         if self.used > 3:
