@@ -69,7 +69,7 @@ class VideoReader:
         self._stream, self._converter = stream, VideoReformatter()
         codec.thread_type, codec.thread_count = "AUTO", threads
         #: Frames a second, as far as the header tells.
-        self.rate = Fraction(stream.guessed_rate or 25)
+        self.rate = _fraction(stream.guessed_rate or 25)
         self.stated_frames = stream.frames or round((container.duration or 0) / 1e6 * self.rate)
         self.frames_read = 0
         #: When the current frame comes and goes, in seconds since the first.
@@ -85,13 +85,13 @@ class VideoReader:
         self._transposed = abs(b) > abs(a)
         self._flipped = (b < 0, c < 0) if self._transposed else (d < 0, a < 0)
         self.width, self.height = self._size[::-1] if self._transposed else self._size
-        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        aspect = _fraction(stream.sample_aspect_ratio or 1)
         #: A pixel's width over its height.
         self.aspect = 1 / aspect if self._transposed else aspect
 
     def frames(self, every: int) -> Iterator[int]:
         """Stops at every Nth frame, and gives its number, counted from 0."""
-        tick, zero = Fraction(self._stream.time_base or 0), None
+        tick, zero = _fraction(self._stream.time_base or 0), None
         for number, frame in enumerate(chain([self._frame], self._decoded)):
             self._frame, stamp = frame, frame.best_effort_timestamp
             if stamp is not None and (zero is None or stamp * tick - zero <= self.start):
@@ -105,7 +105,7 @@ class VideoReader:
     def picture(self) -> Array:
         """The current frame, as (H, W, 3) uint8 RGB. All frames get the size of the first."""
         frame = self._converter.reformat(self._frame, *self._size, "rgb24", interpolation="BICUBIC")
-        rgb = frame.to_ndarray()
+        rgb: Array = frame.to_ndarray()
         rgb = cv2.transpose(rgb) if self._transposed else rgb
         for axis in np.flatnonzero(self._flipped):
             rgb = cv2.flip(rgb, int(axis))
@@ -185,6 +185,10 @@ def _ffmpeg_errors() -> Iterator[list[tuple[int, str, str]]]:
         av.logging.set_skip_repeated(skipping)
 
 
+def _fraction(ratio: "av.AVRational | int") -> Fraction:
+    return Fraction(ratio.numerator, ratio.denominator)
+
+
 def _undecodable(path: Path) -> InputError:
     return InputError(f"{path}: cannot be decoded as video; copy it again, or convert it")
 
@@ -228,7 +232,7 @@ def writing_video(path: Path, like: VideoReader) -> Iterator[Callable[[Array, Fr
 
         def add(rgb: Array, start: Fraction) -> None:
             flush(start)
-            even = cv2.copyMakeBorder(rgb, *padding, cv2.BORDER_REPLICATE)
+            even: Array = cv2.copyMakeBorder(rgb, *padding, cv2.BORDER_REPLICATE)
             frame = av.VideoFrame.from_ndarray(even, "rgb24")
             frame.pts, frame.time_base = starts[-1], _TICK
             held.append(frame.reformat(format="yuv420p", dst_colorspace="ITU601"))
