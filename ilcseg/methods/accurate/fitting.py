@@ -79,9 +79,8 @@ def fit_head(job: Job[AccurateConfig], views: Sequence[Example], width: int) -> 
 
 def _standardising(views: Sequence[Example], width: int) -> tuple[Array, Array]:
     """Each input's mean, and the factor that gives it the spread that it should have."""
-    values = np.vstack(
-        [np.vstack(view.decoded()[::3, ::3]) for view in views[:: -(-len(views) // _MOST_SEEN)]]
-    )
+    seen = views[:: -(-len(views) // _MOST_SEEN)]
+    values = np.vstack([row for view in seen for row in view.decoded()[::3, ::3].copy()])
     spread = values.std(axis=0)
     # A band that hardly varies here must not swamp the rest where it does.
     gains = 1 / np.maximum(spread, np.where(np.arange(len(spread)) < width, 0.01, 4))
