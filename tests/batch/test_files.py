@@ -63,7 +63,8 @@ def test_each_file_gives_the_result_of_its_clean_twin(cli, files, any_model):
         clean.transpose(undone).save(f"in/turn{orientation}.png", exif=exif)
         twins[f"turn{orientation}"] = "clean"
 
-    assert cli("segment", any_model, "in", "-o", "out").code == 0
+    assert "1 failed" in cli("segment", any_model, "in", "-o", "out").out  # The grey one.
+    assert cli("segment", any_model, "in", "-o", "out", "--force").code == 0
     masks = files.contents("out")
     assert len(np.unique(files.mask("out/clean.png"))) > 1
     assert [

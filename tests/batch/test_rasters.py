@@ -14,8 +14,6 @@ from rasterio.transform import from_origin
 import ilcseg
 from ilcseg.batch import scenes
 from ilcseg.errors import InputError
-from ilcseg.io.rasters import ArrayRaster
-from ilcseg.io.rasters.profiling import View, learn_profile
 from ilcseg.io.rasters.scale import Scale
 
 UTM = {"crs": "EPSG:32630", "transform": from_origin(500_000, 4_000_000, 10, 10)}
@@ -137,8 +135,6 @@ def test_bands_are_chosen_or_asked_for(cli, files, model):
 
 
 def test_grey_for_a_colour_model_needs_force(cli, files, model):
-    trained, profile = ilcseg.load(model), learn_profile([View(ArrayRaster(files.picture()))])
-    ilcseg.Model(trained.config, trained.legend, profile, trained.arrays).save(model := "colour.h5")
     Image.fromarray(files.picture()).convert("L").save("a.png")
     done = cli("segment", model, "a.png", "-o", "out")
     assert (done.code, "--force" in done.err, Path("out/a.png").exists()) == (1, True, False)

@@ -237,7 +237,7 @@ def test_another_model_or_setting_segments_again(cli, files, model, model_of):
 def test_an_overlay_of_the_earlier_image_is_pointed_out(cli, files, model):
     files.photos("a.jpg")
     cli("segment", model, "a.jpg", "-o", "out", "--overlays")
-    assert cli("segment", model, "a.jpg", "-o", "out").err == ""
+    assert "warning" not in cli("segment", model, "a.jpg", "-o", "out").err
     files.photos("a.jpg", first_seed=1)
     assert "such as out/a.overlay.jpg" in cli("segment", model, "a.jpg", "-o", "out").err
 

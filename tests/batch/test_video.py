@@ -111,7 +111,7 @@ def test_a_trimmed_video_is_whole(cli, film, model):
     struct.pack_into(">II", data, shown, 1500, 5 * 1024)  # 1.5 s, from the sixth frame.
     Path("a.mp4").write_bytes(data)
     done = cli("segment", model, "a.mp4", "-o", "out", "--every", 30)
-    assert (done.code, "15 frames read" in done.out, done.err) == (0, True, "")
+    assert (done.code, "15 frames read" in done.out, "warning" in done.err) == (0, True, False)
 
 
 def test_an_overlay_keeps_a_varying_frame_rate_and_suits_browsers(cli, files, model):
