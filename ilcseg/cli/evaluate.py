@@ -30,10 +30,13 @@ def evaluate(
     ] = None,
     scale: Annotated[
         Literal["fit", "native"] | None,
-        typer.Option(metavar="fit|native", help="For images of another size, as in `segment`."),
+        typer.Option(
+            metavar="fit|native", help="For images of another size; see `ilcseg segment --help`."
+        ),
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Go ahead with grey images, or with other units.")
+        bool,
+        typer.Option("--force", help="Score images whose colours or units don't fit the model."),
     ] = False,
     ignore: data.Ignore = None,
     unpainted: data.Unpainted = None,

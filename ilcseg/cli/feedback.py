@@ -20,7 +20,7 @@ def feedback(
         list[str] | None,
         typer.Argument(
             metavar="[X,Y=CLASS]...",
-            help="The class of the region at a pixel, counted from 0 at the top left.",
+            help="The true class at a pixel, as in 20,10=sky. 0,0 is the top left.",
         ),
     ] = None,
     mask: Annotated[
@@ -46,9 +46,15 @@ def feedback(
         ),
     ] = None,
     scale: Annotated[
-        Literal["fit", "native"] | None, typer.Option(metavar="fit|native", help="As for segment.")
+        Literal["fit", "native"] | None,
+        typer.Option(
+            metavar="fit|native", help="For an image of another size; see `ilcseg segment --help`."
+        ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="As for segment.")] = False,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Take an image whose colours or units don't fit the model."),
+    ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace NEW_MODEL if it exists.")
     ] = False,

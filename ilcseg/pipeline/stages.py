@@ -6,6 +6,6 @@ TRAINING = {
     "codebook": "learn the visual words.",
     "train": "fit the classifier.\n\nWrites model.h5, unless the config has a cascade.",
     "cascade": "add the cascade's levels, if the config has one.\n\nWrites model.h5.",
-    "teach": "train with a teacher, if the config has `data.unlabelled`.\n\nWrites model.h5.",
+    "teach": "learn from unlabelled images too.\n\nNeeds `data.unlabelled`. Writes model.h5.",
 }
 STAGES = (*TRAINING, "segment", "evaluate")
