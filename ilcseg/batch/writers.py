@@ -93,7 +93,8 @@ def geojson(path: Path, plane: Plane) -> str:
     from ilcseg.measuring.geojson import write_geojson
 
     geo = plane.raster.geo
-    assert geo is not None
+    if geo is None or geo.affine is None:
+        raise Failure("it has no place on a map yet; orthorectify it, or leave out --shapes")
     crs = geo.crs and CRS.from_wkt(geo.crs)
     return write_geojson(path, plane.labels, plane.legend.names, geo.transform or geo.gcps, crs)
 
@@ -114,7 +115,8 @@ def object_rows(plane: Plane) -> Iterator[tuple[Cell, ...]]:
         plane.labels, plane.legend.names, split=options.split, min_size=options.min_size or 0
     )
     sides = ruler.height, ruler.areas / ruler.height
-    return ((*row, ruler.unit) for row in found.rows(sides, geo and (geo.transform or geo.gcps)))
+    placing = (geo.transform or geo.gcps) if geo and geo.affine else None
+    return ((*row, ruler.unit) for row in found.rows(sides, placing))
 
 
 def valid_in(labels: Array) -> Array | None:

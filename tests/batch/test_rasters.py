@@ -9,6 +9,7 @@ import pytest
 import rasterio
 import tifffile
 from PIL import Image
+from rasterio.control import GroundControlPoint
 from rasterio.transform import from_origin
 
 import ilcseg
@@ -68,6 +69,15 @@ def test_degrees_give_square_metres(cli, files, model):
     (row,) = files.rows("out/areas.csv")
     total = sum(float(row[f"{name}_m2"]) for name in ilcseg.load(model).classes)
     assert total == pytest.approx(48 * 64 * 11.141 * 5.580, rel=5e-3)
+
+
+def test_too_few_control_points_give_objects_in_pixels_and_no_outlines(cli, files, model):
+    place = {"crs": "EPSG:4326", "gcps": [GroundControlPoint(0, 0, 10, 60)]}
+    write_map("a.tif", files.picture(), place, None)
+    assert cli("segment", model, "a.tif", "-o", "out", "--objects").code == 0
+    assert {row["unit"] for row in files.rows("out/objects.csv")} == {"pixel"}
+    done = cli("segment", model, "a.tif", "-o", "out", "--shapes")
+    assert (done.code, "a.tif: it has no place on a map" in done.err) == (1, True)
 
 
 def test_the_format_can_be_chosen(cli, files, model):
