@@ -53,7 +53,9 @@ def check_units(profile: Profile, raster: Raster, others: str, fix: str) -> None
         # A flat band, as in a black frame, shows no units.
         if trained[0] < trained[1] and (own := usual_range(values[:, band]))[0] < own[1]
     ]
-    foreign = [(own, trained) for own, trained, is_foreign in judged if is_foreign]
+    # A microscope's 8-bit export is stretched at will, however well its values fit dim counts.
+    is_export = is_bytes and not is_photo and (profile.white or 0) > 255
+    foreign = [(own, trained) for own, trained, is_foreign in judged if is_foreign or is_export]
     if foreign and 2 * len(foreign) >= len(judged):
         its, theirs = ("{:.5g} to {:.5g}".format(*each) for each in foreign[0])
         raise InputError(

@@ -122,6 +122,7 @@ def test_filling_takes_valid_pixels_only():
         (SCENE, COUNTS, "other units"),
         (COUNTS + 33_000, COUNTS, "other units"),
         (COUNTS[..., 0], PHOTO[..., 0], "other units"),
+        (PHOTO[..., 0] + np.uint16(100), PHOTO[..., 0], "other units"),
         (SCENE * 20 - 25, SCENE * 0.3, "other units"),
         (SCENE * 0.3, SCENE * 20 - 25, "other units"),
     ],
