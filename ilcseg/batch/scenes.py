@@ -24,16 +24,16 @@ _IN_FLIGHT = 820e6
 _SPOOLED_ROWS = 256
 
 
-def is_large(job: Job, raster: Raster) -> bool:
+def is_large(job: Job, raster: Raster, scale: float | None = None) -> bool:
     """Whether it is better read by windows, and can be."""
     height, width = raster.shape
-    large = height * width * weight(raster) > _WHOLE
+    large = height * width * max(weight(raster), _growth(scale)) > _WHOLE
     return large and raster.by_windows and raster.planes == 1 and not job.options.figures
 
 
 def is_scene(job: Job, subject: Subject) -> bool:
     """A model that shrinks the image to its working size has to see all of it at once."""
-    return is_large(job, subject.raster) and len(_windows(job, subject)) > 1
+    return is_large(job, subject.raster, subject.scale) and len(_windows(job, subject)) > 1
 
 
 def segmented(job: Job, subject: Subject, executor: Executor | None) -> Plane:
@@ -43,12 +43,17 @@ def segmented(job: Job, subject: Subject, executor: Executor | None) -> Plane:
 
 
 def _windows(job: Job, subject: Subject) -> list[tuple[Span, Span]]:
-    pixels = int(_WINDOW / _pixel_bytes(subject.raster))
+    pixels = int(_WINDOW / _pixel_bytes(subject))
     return job.model.predictor.windows(subject.raster.shape, pixels, subject.scale)
 
 
-def _pixel_bytes(raster: Raster) -> int:
-    return 20 + raster.bands * raster.dtype.itemsize
+def _pixel_bytes(subject: Subject) -> float:
+    return 20 * _growth(subject.scale) + subject.raster.bands * subject.raster.dtype.itemsize
+
+
+def _growth(scale: float | None) -> float:
+    """An image with coarser pixels than the model's is enlarged, and so is its work."""
+    return max(scale or 1, 1) ** 2
 
 
 class _Sums(NamedTuple):
@@ -80,7 +85,7 @@ class Scene(Plane):
         bar = self._executor.progress(windows, self.subject.stem, len(windows))
 
         largest = max(prod(span.read.stop - span.read.start for span in each) for each in windows)
-        at_once = max(1, int(_IN_FLIGHT / largest / _pixel_bytes(self.raster)))
+        at_once = max(1, int(_IN_FLIGHT / largest / _pixel_bytes(self.subject)))
 
         def work(window: tuple[Span, Span]) -> _Sums:
             sums = self._segment_window(*window)

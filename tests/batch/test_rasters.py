@@ -199,3 +199,16 @@ def test_a_scene_by_windows_gives_the_whole_ones_results(cli, files, model, monk
     assert np.abs(ours - whole)[:, 700:].mean() < 1
     assert sum(int(row["pixels"]) for row in files.rows("out/objects.csv")) == 144 * 1220
     assert not list(Path("out/.ilcseg/staging").iterdir())
+
+
+def test_an_image_that_is_enlarged_counts_at_that_size(cli, files, model, monkeypatch):
+    pixels = np.tile(files.picture(size=(36, 48)).clip(1), (2, 20, 1))
+    write_map("a.tif", pixels)
+    monkeypatch.setattr(ilcseg.Model, "scale_for", lambda *_: Scale(2.0))
+    windows, real = [], scenes.Scene._segment_window
+    monkeypatch.setattr(scenes.Scene, "_segment_window", lambda *a: windows.append(a) or real(*a))
+    monkeypatch.setattr(scenes, "_WHOLE", 2 * 72 * 960)
+    monkeypatch.setattr(scenes, "_WINDOW", 72 * 1600 * 23)
+    done = cli("segment", model, "a.tif", "-o", "out", "-j", 1)
+    assert (done.code, len(windows) > 1) == (0, True), done.err
+    assert (read_map("out/a.tif") == ilcseg.load(model).segment(pixels).labels).mean() > 0.99
