@@ -75,7 +75,7 @@ def _predictions(out: Path) -> list[list[Entry]]:
         raise InputError(
             f"{out} is not a folder that `ilcseg segment` wrote; give that first, then the config"
         )
-    by_stem = defaultdict(list)
+    by_stem: dict[Path, list[Entry]] = defaultdict(list)
     for name, line in sorted(ledger.items()):
         path, entry = out / name, Entry.parse(line)
         if path.suffix in _SUFFIXES and entry.file and PRIVATE not in Path(name).parts[:1]:

@@ -19,8 +19,11 @@ def doubt(result: Segmentation, valid: Array | None = None) -> float:
         return 0.0
     rows = np.unique(rows[(2 * np.arange(_ROWS) + 1) * len(rows) // (2 * _ROWS)])
     sampled = np.concatenate([result.probability_rows(row, row + 1) for row in rows.tolist()])
-    surest = sampled.max(axis=2)
-    return max(0.0, 1 - float((surest if valid is None else surest[valid[rows]]).mean()))
+    # Balancing favours rare classes in the labels, but makes them no more likely to be right.
+    sampled = sampled / result.gains
+    chosen = np.take_along_axis(sampled, result.labels[rows, :, None], axis=2)
+    right = chosen[..., 0] / sampled.sum(axis=2)
+    return max(0.0, 1 - float((right if valid is None else right[valid[rows]]).mean()))
 
 
 def look(picture: Array, labels: Array, classes: int) -> list[float]:

@@ -12,13 +12,17 @@ def test_doubt_is_the_expected_error_of_the_valid_pixels():
     probabilities = np.zeros((96, 10, 2), np.float32)
     probabilities[:48], probabilities[48:] = (0.6, 0.4), (0, 1)
     result = SimpleNamespace(
-        labels=probabilities.argmax(axis=2), probability_rows=lambda a, b: probabilities[a:b]
+        gains=1.0,
+        labels=probabilities.argmax(axis=2),
+        probability_rows=lambda a, b: probabilities[a:b],
     )
     valid = np.zeros((96, 10), bool)
     assert doubt(result) == pytest.approx(0.2)
     assert doubt(result, valid) == 0
     valid[0, 3] = True
     assert doubt(result, valid) == pytest.approx(0.4)
+    result.gains = np.array([6.0, 1.0])
+    assert doubt(result, valid) == pytest.approx(0.8)
 
 
 def test_a_near_copy_of_a_chosen_image_comes_last():
