@@ -13,6 +13,7 @@ from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.errors import InputError
 from ilcseg.evaluation.predictions import compress
 from ilcseg.io.atomic import atomic, remove_partials
+from ilcseg.io.rasters import Raster
 from ilcseg.methods.areas import bands
 from ilcseg.model import Model
 from ilcseg.pipeline.fingerprints import digest
@@ -97,6 +98,7 @@ def _examine(teacher: Model, file: tuple[str, Path]) -> tuple[Pair, str] | Input
     try:
         raster = teacher.profile.open(path)
         teacher.check(raster)
+        _check_scale(teacher, raster)
         content = pixel_digest(path)
     except InputError as error:
         return error
@@ -105,6 +107,19 @@ def _examine(teacher: Model, file: tuple[str, Path]) -> tuple[Pair, str] | Input
         top, left = (max(side - _LARGEST_SIDE, 0) // 2 for side in raster.shape)
         pair = replace(pair, bounds=(top, raster.shape[0] - top, left, raster.shape[1] - left))
     return pair, content
+
+
+def _check_scale(teacher: Model, raster: Raster) -> None:
+    """Training takes every image at one scale, so one that is known to have another can't serve."""
+    try:
+        has_another = teacher.scale_for([raster]).factor is not None
+    except InputError:
+        has_another = bool(raster.pixel_size and teacher.profile.pixel_sizes)
+    if has_another:
+        raise InputError(
+            f"{raster.name}: is at another scale than the labelled images; resample it or cut it "
+            "up to be like them"
+        )
 
 
 def _label(shared: tuple[Model, Dataset], pair: Pair) -> Array:

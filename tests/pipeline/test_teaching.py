@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import ilcseg
@@ -102,6 +104,17 @@ def test_unlabelled_pixels_are_filled_in_and_one_fold_is_scored(cli):
     (filled,) = [each for each in stored if np.array_equal(each[:, :20], mask[:, :20] + 1)]
     assert (filled[:, 20:] > 0).mean() > 0.5
     assert all(learned(WORK, image) for image in Path("data/images").iterdir())
+
+
+def test_an_image_at_another_scale_is_not_taught(tiny_original):
+    teacher = ilcseg.train(tiny_original / "fast.yaml", jobs=1)
+    teacher.profile = replace(teacher.profile, pixel_sizes=(1e-6,) * 3, extents=(96e-6,) * 3)
+    pixels = ilcseg.read_image("more/images/000.jpg")
+    for microns, serves in ((1, True), (3, False), (100, False)):
+        size = {"resolution": (1 / microns,) * 2, "metadata": {"unit": "um"}}
+        tifffile.imwrite("a.tif", pixels, imagej=True, **size)
+        found = labelling._examine(teacher, ("a", Path("a.tif")))
+        assert (isinstance(found, tuple), "another scale" in str(found)) == (serves, not serves)
 
 
 def test_with_nothing_to_teach_on_it_says_so(cli):
