@@ -35,13 +35,14 @@ class BatchOptions:
         bool, Option("--review", help="Also rank the images by doubt, and show what to label next.")
     ] = False
     figures: Annotated[
-        bool, Option("--figures", help="Also draw the word weights, and the result at each size.")
+        bool, Option("--figures", help="Also draw how fast or ilc reached its result.")
     ] = False
     split: Annotated[
-        bool, Option("--split", help="With --objects: part round objects that touch.")
+        bool, Option("--split", help="With --objects: separate round objects that touch.")
     ] = False
     min_size: Annotated[
-        int | None, Option(min=1, metavar="PIXELS", help="Drop objects that are smaller.")
+        int | None,
+        Option(min=1, metavar="PIXELS", help="Remove objects of fewer pixels from the masks."),
     ] = None
     pixel_size: Annotated[
         str | None,
@@ -49,17 +50,18 @@ class BatchOptions:
     ] = None
     roi: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Masks of the field of view, outside which all is nodata."),
+        Option(metavar="DIR", help="Masks of the field of view. The rest is not measured."),
     ] = None
     bands: Annotated[
-        str | None, Option(metavar="4,3,2", help="The files' bands that the model is to read.")
+        str | None, Option(metavar="4,3,2", help="The bands to give the model, counted from 1.")
     ] = None
     scale: Annotated[
         Literal["fit", "native"] | None,
         Option(
             metavar="fit|native",
-            help="Scale each image to the training images' size, or keep the size of its pixels."
-            "  [default: as the images show]",
+            help="`fit` if an image shows as much as a training image did, `native` if its pixels "
+            "are as large as in training."
+            "  [default: detected]",
         ),
     ] = None
     force: Annotated[
@@ -67,7 +69,10 @@ class BatchOptions:
     ] = False
     format: Annotated[
         Literal["png", "tiff"] | None,
-        Option(metavar="png|tiff", help="Of the masks.  [default: TIFF for maps and stacks]"),
+        Option(
+            metavar="png|tiff",
+            help="The masks' format.  [default: png, or tiff for maps and stacks]",
+        ),
     ] = None
     every: Annotated[
         int | None, Option(min=1, metavar="N", help="Take every Nth frame of a video.")
@@ -77,7 +82,7 @@ class BatchOptions:
         Option("--scene-map", help="For a fixed camera: also write one mask for the whole video."),
     ] = False
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace files that were edited, or are another's result.")
+        bool, Option("--overwrite", help="Also replace edited files and other images' results.")
     ] = False
     max_megapixels: Annotated[
         int | None, Option(min=1, metavar="N", help="Refuse larger images.  [default: 500]")
