@@ -121,7 +121,9 @@ def _adopt_one(out: Path, entries: list[Entry], data: DataConfig, adoption: Adop
     with image.open("rb") as file:
         mark = hashlib.file_digest(file, "sha256").hexdigest()[:_HASH_DIGITS]
     with lock_folder(adoption.folder):
-        earlier = list((adoption.folder / "masks").glob(f"*-{mark}.*"))
+        # An editor's own files, such as a.xcf, may lie beside the masks.
+        alike = (adoption.folder / "masks").glob(f"*-{mark}.*")
+        earlier = [each for each in alike if each.suffix in _SUFFIXES]
         # The later correction counts, wherever it was made.
         if any(each.stat().st_mtime_ns >= path.stat().st_mtime_ns for each in earlier):
             adoption.known += 1

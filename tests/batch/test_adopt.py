@@ -116,3 +116,13 @@ def test_a_wrong_folder_or_config_is_refused(out, cli):
     ):
         outcome = cli("adopt", *arguments)
         assert outcome.code == 2 and cause in outcome.err
+
+
+def test_an_editors_file_beside_an_adopted_mask_stays(out, cli):
+    paint(out / "a.png", 4)
+    cli("adopt", out, "ilc.yaml")
+    (mask,) = Path("ilc.adopted/masks").iterdir()
+    mask.with_suffix(".xcf").write_text("layers")
+    paint(out / "a.png", 2)
+    assert "Adopted 1" in cli("adopt", out, "ilc.yaml").out
+    assert mask.with_suffix(".xcf").read_text() == "layers"
