@@ -16,7 +16,7 @@ from ilcseg.datasets.pairing import SHEET_SUFFIX, Pairing
 from ilcseg.datasets.pieces import learns_unpainted
 from ilcseg.errors import InputError
 from ilcseg.io.legend import is_background
-from ilcseg.methods import config_from_dict
+from ilcseg.methods import config_from_dict, load_config
 from ilcseg.model import check_bands
 from ilcseg.pipeline.fit import job_for
 from ilcseg.runtime.executor import Executor
@@ -68,6 +68,7 @@ def init(request: Request, output: Output, executor: Executor) -> str:
         dataset, preset, "native" if config.window else output.working_size, notes, executor
     )
 
+    _keep_adopted(output.path, notes)
     shown: Sequence[Pair] = sheet.choose(measures)
     tiles = list(executor.map(sheet.tile, shown, dataset, memory=memory))
     writing.write_sheet(sheet_path, sheet.assemble(dataset, shown, tiles))
@@ -131,6 +132,24 @@ def _decide_classes(
     if len(masked) < len(pairs) and not has_background:
         raise InputError(
             "--no-mask background: the background is ignored; leave out one or the other"
+        )
+
+
+def _keep_adopted(path: Path, notes: Notes) -> None:
+    """The config that is replaced may name corrections, which are in its own classes."""
+    try:
+        earlier, data = load_config(path).data, notes.data()
+    except InputError:
+        return
+    if not (earlier.root and earlier.adopted and (earlier.root / earlier.adopted).is_dir()):
+        return
+    folder, old, new = earlier.root / earlier.adopted, readers.legend(earlier), readers.legend(data)
+    if old == new and (earlier.root / earlier.images).resolve() == data.images:
+        notes.decide("The corrections that were adopted are still trained on.", adopted=folder)
+    else:
+        notes.tell(
+            f"The corrections in {folder} are left out, as the images' folder or the classes have "
+            "changed. If they still hold, name that folder in data.adopted."
         )
 
 

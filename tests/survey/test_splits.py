@@ -11,6 +11,7 @@ from PIL import Image
 from ilcseg.arrays import VOID
 from ilcseg.datasets import copies, open_dataset
 from ilcseg.errors import InputError
+from ilcseg.io.editing import set_key
 from ilcseg.methods import load_config
 
 MASK = np.zeros((48, 64), np.uint8)
@@ -201,3 +202,15 @@ def test_corrected_labels_train_and_take_their_originals_place(project):
     assert names(dataset.train) == [*names(before.train[1:]), "adopted/a", "adopted/b"]
     assert (dataset.test, dataset.copies, len(dataset.final)) == (before.test[1:], 1, 8)
     assert np.array_equal([dataset.read(pair)[1] for pair in dataset.train[-2:]], [1 - MASK, MASK])
+
+
+def test_init_again_keeps_the_corrections_while_the_classes_hold(project):
+    project.pairs([MASK] * 3)
+    project.init()
+    project.save("fixed/images/a.png")
+    project.save("fixed/masks/a.png", MASK)
+    set_key(Path("configs/mine.yaml"), "data", "adopted", "../fixed")
+    assert "adopted/a" in names(project.init("--overwrite").train)
+    project.pairs([MASK * 2])
+    assert "adopted/a" not in names(project.init("--overwrite").train)
+    assert "fixed are left out" in project.out
