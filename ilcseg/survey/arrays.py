@@ -90,7 +90,8 @@ def fit(
 
 
 def _checked(images: object, masks: object) -> tuple[list[ArrayRaster], list[Mask]]:
-    if isinstance(masks, np.ndarray) and masks.ndim == 2:
+    # One mask may have channels, and no stack is so narrow.
+    if isinstance(masks, np.ndarray) and masks.ndim > 1 and masks.shape[2:] <= (4,):
         masks, images = [masks], [images] if isinstance(images, np.ndarray) else images
     pictures, labels = _arrays(images, "images"), _arrays(masks, "masks")
     if len(pictures) != len(labels):

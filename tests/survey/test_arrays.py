@@ -101,3 +101,9 @@ def test_one_image_needs_no_list_and_its_nodata_is_unlabelled(taught):
 def test_a_wrong_argument_is_named(arguments, message):
     with pytest.raises(ilcseg.InputError, match=message):
         fit(**{"images": IMAGES, "masks": TRUTH, "jobs": 1} | arguments)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_one_mask_with_channels_is_not_a_stack_of_rows(taught, channels):
+    mask = np.repeat(TRUTH[0, ..., None], channels, axis=2)
+    assert np.array_equal(taught(IMAGES[0, ..., :3], mask)[1], TRUTH[:1])
