@@ -12,6 +12,7 @@ from ilcseg.datasets.adopted import background_of
 from ilcseg.datasets.coding import MaskReader, NameReader
 from ilcseg.datasets.dataset import Dataset, Pair
 from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, OBJECT
+from ilcseg.datasets.pieces import learns_unpainted
 from ilcseg.datasets.splits import Split
 from ilcseg.errors import InputError
 from ilcseg.io.legend import is_background, pack
@@ -79,10 +80,15 @@ def _by_name(
             "rename it, or leave it out with --ignore and its name"
         )
     unpainted = background_of(model.legend)
+    # Black is the background's colour, whatever it has been renamed to.
+    is_renamed = not any(model.legend.colours[0]) and trained.layout == "folders"
+    is_drawn = model.classes[0].casefold() in map(str.casefold, census.pixels)
     if request.keys("unpainted"):
         unpainted = max(unpainted, 0)
     elif is_scribbled:
         unpainted = VOID
+    elif is_renamed and learns_unpainted(trained) and not is_drawn:
+        unpainted = max(unpainted, 0)
     return NameReader(config, classes, unpainted)
 
 

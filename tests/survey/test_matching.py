@@ -73,6 +73,11 @@ def test_shapes_go_by_the_models_names(read):
     assert (read(TRUTH, {"cow": (30, 39)}, ["cow"], names)[TRUTH == 2] == VOID).all()
 
 
+def test_a_renamed_background_is_still_what_shapes_leave_over(read):
+    names = ("soil", "cat", "dog")
+    assert np.array_equal(read(TRUTH, {"dog": (30, 39)}, (), names), TRUTH // 2 * 2)
+
+
 def test_a_value_that_the_model_lacks_is_named(read):
     with pytest.raises(InputError, match=r"a\.png: value 4 is no class of the model"):
         read(TRUTH, TRUTH * 2)
