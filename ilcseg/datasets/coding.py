@@ -123,7 +123,7 @@ def draw(pair: Pair, config: DataConfig) -> Drawing:
     try:
         codes, names = page.draw(canvas, (turn == 1 and pair.window) or canvas.whole)
     except ValueError as error:
-        raise InputError(f"{pair.masks[0]}: {error}; simplify it") from None
+        raise InputError(f"{pair.masks[0]}: {error}; draw that shape again") from None
     return Drawing(codes if turn == 1 else upright(codes, turn)[pair.window or ...], names)
 
 

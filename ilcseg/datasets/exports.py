@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.dataset import Pair
@@ -12,6 +13,9 @@ from ilcseg.datasets.labels.protocol import Canvas
 from ilcseg.datasets.pairing import Files, Pairing, composed, pairing_of
 from ilcseg.errors import InputError
 from ilcseg.io.rasters import open_raster
+
+# So many of a path's last parts are compared.
+_DEEPEST = 32
 
 
 def pair_listed(files: Files, config: DataConfig) -> Pairing:
@@ -26,16 +30,35 @@ def pair_listed(files: Files, config: DataConfig) -> Pairing:
     for file in files.masks:
         if len(files.masks) > 1 and kind_of(file) != config.mask_kind:
             continue
-        for page in read_pages(file, config.mask_kind, options_of(config)):
-            fits = ((at, endings.get(ending)) for at, ending in enumerate(_endings(page.image)))
-            if found := next(((at, named) for at, named in fits if named), None):
-                image = _nearest(found[1], file, page.image)
-                pair = Pair(files.images[image], image, (file,), page=page)
-                claims.setdefault(image, []).append((found[0], pair))
+        pages = read_pages(file, config.mask_kind, options_of(config))
+        fits = [_fit(page.image, file, endings) for page in pages]
+        # If the file knows the folder x, then its y/a.jpg is not x/a.jpg.
+        known = {fit.image.parent for fit in fits if fit and fit.by_folder}
+        for page, fit in zip(pages, fits, strict=True):
+            if fit and not (fit.is_elsewhere and fit.image.parent in known):
+                pair = Pair(files.images[fit.image], fit.image, (file,), page=page)
+                claims.setdefault(fit.image, []).append((fit.distance, pair))
             else:
                 missing.append(file / PurePosixPath(page.image.replace("\\", "/")).name)
     pairing = pairing_of([_closest(rivals) for rivals in claims.values()], files)
     return Pairing(pairing.pairs, pairing.lone_images, tuple(missing))
+
+
+class _Fit(NamedTuple):
+    image: Path
+    distance: int
+    #: Whether the listed name has the image's folder, and whether it has another.
+    by_folder: bool
+    is_elsewhere: bool
+
+
+def _fit(name: str, file: Path, endings: dict[str, list[Path]]) -> _Fit | None:
+    own = list(_endings(name))
+    for distance, ending in enumerate(own):
+        if named := endings.get(ending):
+            image = _nearest(named, file, name)
+            return _Fit(image, distance, "/" in ending, "/" in own[0] and "/" not in ending)
+    return None
 
 
 def _closest(rivals: list[tuple[int, Pair]]) -> Pair:
@@ -52,7 +75,7 @@ def _endings(path: str) -> Iterator[str]:
     """Longest first, and then the same without the file's type, which may have been changed."""
     name = PurePosixPath(composed(path).replace("\\", "/"))
     for parts in (name.parts, (*name.parent.parts, f"{name.stem}.*")):
-        yield from ("/".join(parts[start:]) for start in range(len(parts)))
+        yield from ("/".join(parts[start:]) for start in range(len(parts))[-_DEEPEST:])
 
 
 def _nearest(named: list[Path], file: Path, name: str) -> Path:

@@ -76,6 +76,8 @@ def list_files(
     photos, beside_photos = _find(images, IMAGE_SUFFIXES, [masks, *exclude])
     drawn, beside_drawn = _find(masks, suffixes, [images, *exclude])
     named_images, named_masks = _names(photos, images, "img"), _names(drawn, masks, "label")
+    if images != masks:
+        named_images, named_masks = _without_twins(named_images), _without_twins(named_masks)
     if masks.is_file():
         named_images.pop(masks, None)
     if images.is_file():
@@ -114,6 +116,12 @@ def _names(paths: list[Path], place: Path, exported: str) -> dict[Path, str]:
         elif path.stem == exported:
             names[path] = composed(relative.parent.as_posix().removesuffix("_json"))
     return names
+
+
+def _without_twins(names: dict[Path, str]) -> dict[Path, str]:
+    """An array is passed over beside the picture that was made from it, as a.npy beside a.png."""
+    pictures = {name for path, name in names.items() if path.suffix.lower() != ".npy"}
+    return {p: n for p, n in names.items() if p.suffix.lower() != ".npy" or n not in pictures}
 
 
 def _under(names: dict[Path, str], folder: str) -> dict[Path, str]:

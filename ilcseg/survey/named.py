@@ -8,7 +8,7 @@ from pathlib import Path
 from ilcseg.config.data import DataConfig
 from ilcseg.datasets.coding import draw, page_of
 from ilcseg.datasets.dataset import Pair
-from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, OBJECT
+from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, OBJECT, Canvas
 from ilcseg.datasets.labels.shapes import Line
 from ilcseg.datasets.pieces import strips
 from ilcseg.errors import InputError
@@ -36,7 +36,8 @@ class Census:
     #: How many shapes of each name there are, and of these kinds.
     outlines: Counter[str] = field(default_factory=Counter)
     boxes: Counter[str] = field(default_factory=Counter)
-    #: Of "unpainted" pixels, "lines", "blank" images without a shape, and images on "maps".
+    #: Of "unpainted" pixels, "lines", shapes "outside" their image, "blank" images without a
+    #: shape, and images on "maps".
     others: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Census") -> None:
@@ -61,6 +62,11 @@ def take_census(
             f"{first}: none of the shapes covers a pixel of its image; check that they were "
             "drawn on these images, and that those of a GIS are georeferenced"
         )
+    if census.others["outside"] > max(census.outlines.total() / 2, 2):
+        raise InputError(
+            f"{first}: most of the shapes lie outside their image, as if drawn on a larger one; "
+            "give the images at the size that they were labelled at"
+        )
     return census
 
 
@@ -79,10 +85,16 @@ def _census_of(config: DataConfig, pair: Pair) -> Census:
         page = page_of(pair, config)
         for shape in page.shapes:
             (census.outlines if shape.is_outline else census.boxes)[shape.label] += 1
+        image = open_raster(pair.image, pages=config.pages)
+        is_on_map = page.is_map and image.geo is not None
+        if not (page.size or is_on_map):
+            # A square, since the shapes may be of the photo before its EXIF turn.
+            canvas = Canvas((max(image.shape),) * 2)
+            census.others["outside"] = len(page.shapes) - len(page.within(canvas, canvas.whole))
         census.others.update(
             lines=sum(isinstance(shape, Line) for shape in page.shapes),
             blank=not page.shapes,
-            maps=page.is_map and open_raster(pair.image, pages=config.pages).geo is not None,
+            maps=is_on_map,
         )
     return census
 

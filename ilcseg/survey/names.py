@@ -76,10 +76,10 @@ def _read_roboflow(path: Path) -> NameList:
 
 
 def find_yolo_names(labels: Path) -> NameList | None:
-    """From the file given, or one in the labels' folder or in the two above it."""
+    """From the file given, or one in the labels' folder, its labels/, or the two above it."""
     if labels.suffix.lower() in YAML:
         return _read_yaml(labels)
-    for folder in (labels, *labels.parents[:2]):
+    for folder in (labels, labels / "labels", *labels.parents[:2]):
         for path in _yamls(folder):
             if re.search(rb"(?m)^(\xef\xbb\xbf)?names *:", read_start(path)):
                 return _read_yaml(path)

@@ -90,6 +90,15 @@ EXPORTS = {
         "masks/empty.txt": "",
         "data.yaml": "names: [wall, window]",
     },
+    "coco with ids as floats": {
+        "masks/x.json": json.dumps(coco_file(as_polygons())).replace('_id": 0', '_id": 0.0')
+    },
+    "yolo from label studio": {
+        "masks/labels/a.txt": yolo_file(),
+        "masks/labels/empty.txt": "",
+        "masks/labels/classes.txt": "wall\nwindow",
+        "masks/notes.json": {"categories": [{"id": 0, "name": "wall"}], "info": {}},
+    },
     "yolo by number": {
         "masks/a.txt": yolo_file(),
         "masks/empty.txt": "\n",
@@ -227,6 +236,70 @@ def test_a_listed_path_never_leads_outside(project):
     assert "masks, without an image, left out (2)" in project.out
 
 
+def test_a_missing_images_labels_do_not_go_to_an_unlisted_namesake(project):
+    for name in ("b", "c"):
+        project.save(f"images/y/{name}.jpg")
+    write("masks/x.json", coco_file(as_polygons(), ("y/b.jpg", "x/c.jpg")))
+    assert list(project.labels()) == ["y/b"]
+
+
+def test_cvats_subsets_tell_namesakes_apart(project):
+    image = '<image name="b.jpg" subset="{}" width="64" height="48">{}</image>'
+    subsets = {"one": CVAT_WINDOW + CVAT_WALL.format(0), "two": ""}
+    for name in subsets:
+        project.save(f"images/{name}/b.jpg")
+    listed = "".join(image.format(*both) for both in subsets.items())
+    write("masks/x.xml", f"<annotations>{listed}</annotations>")
+    labels = project.labels()
+    assert np.array_equal(labels["one/b"], EXPECTED)
+    assert (labels["two/b"] == "background").all()
+
+
+def feature(corners, geometry=(), **properties):
+    shape = {"type": "Polygon", "coordinates": [ring(*corners)], **dict(geometry)}
+    return {"type": "Feature", "geometry": shape, "properties": properties}
+
+
+@pytest.mark.parametrize(
+    ("area", "kind"), [({}, "cell"), ({"classification": {"name": "Region*"}}, "annotation")]
+)
+def test_qupaths_work_area_is_no_object_and_the_rest_is_unlabelled(project, area, kind):
+    shapes = [feature(WALL, objectType="annotation", **area), feature(WINDOW, objectType=kind)]
+    write("masks/a.geojson", shapes)
+    meaning = {"background": "", "wall": "background", "window": "object"}
+    assert np.array_equal(project.labels()["a"], np.vectorize(meaning.get, [object])(EXPECTED))
+
+
+def test_an_outline_beside_qupaths_detections_is_an_object(project):
+    shapes = [feature((30, 0, 40, 9), objectType="annotation"), feature(WINDOW, objectType="cell")]
+    write("masks/a.geojson", shapes)
+    assert (project.labels()["a"] == "object").sum() == 90 + 120
+
+
+def test_an_array_beside_its_png_is_passed_over(project):
+    project.save("masks/a.png", (EXPECTED == "wall").astype(np.uint8))
+    np.save("masks/a.npy", EXPECTED == "window")
+    np.save("images/a.npy", project.photo())
+    assert np.array_equal(project.labels()["a"] == "object", EXPECTED == "wall")
+
+
+def labelme_patch(png, side):
+    points, text = [[0, 0], [side, side]], base64.b64encode(png).decode()
+    shape = {"label": "a", "shape_type": "mask", "points": points, "mask": text}
+    return {"shapes": [shape], "imageWidth": side, "imageHeight": side}
+
+
+def test_labelmes_masks_are_decoded_only_once_the_size_fits(project):
+    project.save("noise.png", project.random.integers(0, 2, (99, 99), np.uint8))
+    cut_short = labelme_patch(Path("noise.png").read_bytes()[:200], 22000)
+    write("masks/a.json", cut_short)
+    assert "its size is 22000×22000" in project.refused()
+    write("masks/a.json", cut_short | {"imageWidth": 64, "imageHeight": 48})
+    assert "a mask in it is damaged" in project.refused()
+
+
+ON_A_LARGER_IMAGE = [feature((x, 9, x + 9, 20), **qupath("a")) for x in range(0, 250, 25)]
+ON_A_PLANE = [feature(WALL, {"plane": {"c": -1, "z": 3, "t": 0}}, **qupath("a"))]
 ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
 
 
@@ -245,6 +318,8 @@ ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
         ("a.json", {"shapes": [], "imageWidth": 22000, "imageHeight": 22000}, "size is 22000×"),
         ("a.txt", "0" + " 0.0 0 1 1" * 40_000, "an outline is over the limit"),
         ("a.txt", "0 1.5 1.5 30 2 30 40", "line 1: it needs points as shares"),
+        ("a.geojson", ON_A_LARGER_IMAGE, "most of the shapes lie outside their image"),
+        ("a.geojson", ON_A_PLANE, "drawn on a stack"),
         ("a.geojson", {"features": [*features(qupath), 3]}, "not valid GeoJSON"),
     ],
     ids=lambda value: str(value)[:20],

@@ -149,3 +149,10 @@ def test_a_scene_is_learned_from_the_windows_that_have_labels(project, monkeypat
         picture, labels = dataset.read(pair)
         assert picture.shape == (64, 64, 4)
         assert np.array_equal(labels + 1, mask[pair.window])
+
+
+def test_a_layer_needs_an_image_with_a_place_on_the_map(project):
+    points = [rasterio.control.GroundControlPoint(0, 0, 500_000, 4e6)]
+    geotiff("images/a.tif", noise(3, 48, 64), None, gcps=points)
+    folders = layer("EPSG:4326", None, [("lake", (10, 8, 30, 20))])
+    assert "has no place on a map yet" in project.refused(folders=folders)

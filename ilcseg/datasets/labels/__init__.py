@@ -17,6 +17,7 @@ FORMATS: dict[str, Format] = {
     "cvat": cvat,
     "yolo": yolo,
 }
+_FAULTS = ValueError, LookupError, TypeError, AttributeError, OverflowError, OSError, RecursionError
 
 
 def options_of(config: DataConfig) -> Options:
@@ -43,7 +44,7 @@ def read_pages(path: Path, kind: str, options: Options) -> list[Page]:
 def _read(path: Path, kind: str, options: Options, state: object) -> list[Page]:
     try:
         return FORMATS[kind].read(path, options)
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, OSError) as error:
+    except _FAULTS as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(
             f"{path}: not valid {FORMATS[kind].TITLE} ({cause}); export it again"

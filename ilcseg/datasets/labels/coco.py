@@ -22,11 +22,13 @@ def recognises(start: bytes) -> bool:
 
 def read(path: Path, options: Options) -> list[Page]:
     document = read_json(path)
+    if "images" not in document and "annotations" not in document:
+        return []  # Label Studio leaves a list of categories beside its other formats.
     if any("caption" in item for item in document["annotations"][:1]):
         return []  # COCO's own folder has these beside its outlines.
-    # Some tools write an id as a number in one place and as text in another.
-    names = {str(item["id"]): class_name(item["name"]) for item in document["categories"]}
-    images = {str(image["id"]): image for image in document["images"]}
+    # Some tools write an id as 1 in one place, and as "1" or 1.0 in another.
+    names = {class_name(item["id"]): class_name(item["name"]) for item in document["categories"]}
+    images = {class_name(image["id"]): image for image in document["images"]}
     if len(images) < len(document["images"]):
         raise ValueError("two images have the same id")
     sizes = {
@@ -36,7 +38,7 @@ def read(path: Path, options: Options) -> list[Page]:
     for item in document["annotations"]:
         if "segments_info" in item:
             raise ValueError("it is panoptic, with its outlines in other files")
-        image, category = str(item["image_id"]), str(item["category_id"])
+        image, category = class_name(item["image_id"]), class_name(item["category_id"])
         if category not in names:
             raise ValueError(f"no category has the id {category}")
         # A file that was cut down to some images often keeps the others' annotations.

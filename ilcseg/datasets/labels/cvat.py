@@ -30,7 +30,8 @@ def read(path: Path, options: Options) -> list[Page]:
         Page(
             [shape for element in image for shape in _shapes(element, options)],
             stated_size(image.get("height"), image.get("width")),
-            image.attrib["name"],
+            # A project's export has a folder for each subset, which the names leave out.
+            "/".join(filter(None, (image.get("subset"), image.attrib["name"]))),
         )
         for image in root.findall("image")
     ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from ilcseg.arrays import Array
 from ilcseg.datasets.labels.documents import read_json
 from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, Canvas, Options, Page, class_name
-from ilcseg.datasets.labels.shapes import Line, Shape, as_points, polygon
+from ilcseg.datasets.labels.shapes import Line, Polygon, Shape, as_points, polygon
 from ilcseg.errors import InputError
 
 TITLE = "GeoJSON"
@@ -25,6 +26,7 @@ _CLASS_FIELDS = ("classification", "class_name", "classname", "class", "label", 
 _OTHER_FIELDS = {"id", "fid", "objectid", "ogc_fid", "color", "measurements"}
 _QUPATH_FIELDS = {"objectType", "object_type", "isLocked"}
 _LONGITUDE_LATITUDE = "OGC:CRS84"
+_EVERYWHERE = 1e7 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 def recognises(start: bytes) -> bool:
@@ -40,17 +42,44 @@ def read(path: Path, options: Options) -> list[Page]:
     properties = [feature.get("properties") or {} for feature in features]
     fields = list(dict.fromkeys(field for each in properties for field in each))
     field = _class_field(path, fields, options.class_field) if features else None
-    shapes = [
-        shape
-        for feature, each in zip(features, properties, strict=True)
-        # QuPath's "Region*" only marks where to work.
-        if (label := _label(each.get(field))) != "Region*" and feature["geometry"]
-        for shape in _shapes(feature["geometry"], label, options.line_width)
-    ]
+    shapes: list[Shape] = []
+    detections: list[Shape] = []
+    for feature, each in zip(features, properties, strict=True):
+        if geometry := feature["geometry"]:
+            _check_plane(path, geometry.get("plane") or {})
+            is_detected = each.get("objectType", each.get("object_type")) in ("detection", "cell")
+            found = _shapes(geometry, _label(each.get(field)), options.line_width)
+            (detections if is_detected else shapes).extend(found)
     if _QUPATH_FIELDS.intersection(fields):
-        return [Page(shapes)]
+        return [Page(_within_work_areas(shapes, detections))]
     crs = str(document["crs"]["properties"]["name"]) if document.get("crs") else None
     return [Page(shapes, place=_Placing(path, crs), is_map=True)]
+
+
+def _check_plane(path: Path, plane: dict[str, int]) -> None:
+    if plane.get("z", 0) > 0 or plane.get("t", 0) > 0:
+        raise InputError(
+            f"{path}: drawn on a stack, and shapes label one plane; export a stack of masks instead"
+        )
+
+
+def _within_work_areas(drawn: list[Shape], detections: list[Shape]) -> list[Shape]:
+    """QuPath's "Region*", or an outline with no class around detections, marks where work was done.
+
+    It is no object, and what lies outside is unlabelled.
+    """
+    boxes = np.reshape([(s.points.min(0), s.points.max(0)) for s in detections], (-1, 2, 2))
+
+    def is_area(shape: Polygon) -> bool:
+        if shape.label != NAMELESS:
+            return shape.label == "Region*"
+        held = (boxes >= shape.points.min(0)) & (boxes <= shape.points.max(0))
+        return bool(held.all((1, 2)).any())
+
+    areas = [shape for shape in drawn if isinstance(shape, Polygon) and is_area(shape)]
+    rings = [np.split(area.points, area.holes)[0] for area in areas]
+    outside = [polygon(IGNORE, [_EVERYWHERE, *rings], layer=-1)] if areas else []
+    return [*outside, *filterfalse(set(areas).__contains__, drawn), *detections]
 
 
 def _class_field(path: Path, fields: list[str], asked: str | None) -> str | None:
@@ -121,6 +150,11 @@ class _Placing:
 
         assert image.geo is not None
         (x, y), geo = points.T, image.geo
+        if geo.affine is None:
+            raise InputError(
+                f"{self.path}: {image.name} has no place on a map yet; orthorectify it, and draw "
+                "on that"
+            )
         # Older tools state no CRS and keep the image's, against the standard.
         in_degrees = (np.abs(points) <= (360, 90)).all()
         crs = self.crs or (_LONGITUDE_LATITUDE if in_degrees else None)

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
+from PIL.PngImagePlugin import PngImageFile
 from platformdirs import user_cache_path
 
 from ilcseg.arrays import Array
 from ilcseg.datasets.labels.documents import read_json
 from ilcseg.datasets.labels.protocol import Options, Page, class_name, stated_size
-from ilcseg.datasets.labels.shapes import Line, Shape, as_points, runs
+from ilcseg.datasets.labels.shapes import Line, Shape, as_points
 from ilcseg.errors import InputError
 from ilcseg.io.atomic import atomic
 
@@ -75,18 +76,32 @@ def _shape(item: dict[str, Any], layer: int, options: Options) -> Shape:
 
 
 def _patch(label: str, points: Array, layer: int, text: str) -> Shape:
-    """A PNG of the pixels in a box."""
+    content = base64.b64decode(text)
     try:
-        patch = Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"])
-    except Image.DecompressionBombError:
-        raise ValueError("a mask is too large") from None
+        patch = PngImageFile(io.BytesIO(content))
+    except SyntaxError:
+        raise ValueError("a mask is not a PNG") from None
+    if len(patch.getbands()) > 1:
+        raise ValueError("a mask is in colour")
     if (patch.size > np.ptp(points, axis=0) + 2).any() or math.prod(patch.size) > _LARGEST_PATCH:
         raise ValueError("a mask is too large for its box")
-    inside = np.asarray(patch).ravel() > 0
-    ends = np.flatnonzero(np.diff(inside, prepend=False))
     corner = np.floor(points.min(0))
-    lengths = np.diff(ends, prepend=0, append=len(inside))
-    return runs(label, [corner, corner + patch.size], lengths, layer, by_column=False)
+    return _Patch(label, np.array([corner, corner + patch.size]), (layer, 0), content)
+
+
+@dataclass(frozen=True, eq=False)
+class _Patch(Shape):
+    """A PNG of the pixels in a box. It is decoded only once the file is known to fit its image."""
+
+    content: bytes
+
+    def cover(self, corner: Array, size: tuple[int, int]) -> Array:
+        left, top = (corner - self.points[0]).astype(int).tolist()
+        patch = PngImageFile(io.BytesIO(self.content))
+        try:
+            return np.asarray(patch.crop((left, top, left + size[1], top + size[0]))) > 0
+        except (OSError, SyntaxError):
+            raise ValueError("a mask in it is damaged") from None
 
 
 @dataclass(frozen=True, eq=False)
