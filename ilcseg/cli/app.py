@@ -23,7 +23,8 @@ log = logging.getLogger("ilcseg")
 
 # In the order in which a newcomer meets them.
 _COMMANDS = (
-    *("demo", "init", "run", "segment", "adopt", "info", "feedback", "download", "tables"),
+    *("demo", "init", "run", "segment", "evaluate", "adopt"),
+    *("info", "feedback", "download", "tables"),
     *STAGES,
 )
 

@@ -15,7 +15,7 @@ def info(
         Path, typer.Argument(metavar="ARTIFACT", help="A model, or any .h5 file of a work folder.")
     ],
 ) -> None:
-    """Check a model or another artifact, and describe it."""
+    """Check and describe a model, or another .h5 file of ilcseg's."""
     from ilcseg.pipeline.info import info
 
     print(info(artifact))
