@@ -16,7 +16,7 @@ from ilcseg.evaluation.table import Table
 from ilcseg.io.artifacts import read_header
 from ilcseg.runtime.executor import Executor
 
-_STAGES = ("extract", "codebook", "train", "cascade", "segment")
+_STAGES = ("extract", "codebook", "train", "cascade", "calibrate", "segment")
 _TURNS = 3
 
 

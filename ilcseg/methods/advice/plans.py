@@ -36,8 +36,8 @@ class Plan(NamedTuple):
         if not self.step:
             return advice
         detail: dict[str, object] = {"enabled": True}
-        if traits.measured:
-            detail["flatten"] = 0.0
+        if traits.measured:  # A value means the same in every image.
+            detail |= {"flatten": 0.0, "variety": 0.2}
         if traits.scribbled:
             detail |= {"context": _SCRIBBLE_CONTEXT, "steps": _SCRIBBLE_STEPS}
             if not traits.measured:  # Strokes are too few to show how light and colour vary.

@@ -26,6 +26,7 @@ class Crops:
     ) -> None:
         self._pieces, self._classes, self._upright = pieces, classes, upright
         self._tint, self._light = _TINT * variety, _LIGHT * variety
+        self._contrast = _CONTRAST * min(variety, 1)
         self._choices = [(piece, label) for piece in pieces for label in piece.anchors]
         labels = np.array([label for _, label in self._choices])
         counts = np.array([piece.anchors[label][0] for piece, label in self._choices])
@@ -43,7 +44,7 @@ class Crops:
         pixels, context = canvas.zeros(len(mean)), quarter.zeros(self._classes)
         labels = np.full(canvas.length, VOID, np.int16)
         light = rng.normal(size=(2, count, 1)) + self._tint * rng.normal(size=(2, count, len(mean)))
-        gains = np.exp(_CONTRAST * light[0]) / spread
+        gains = np.exp(self._contrast * light[0]) / spread
         lines = np.stack([gains / FINENESS, self._light * light[1] - mean * gains], axis=1)
         for at, line in enumerate(lines.astype(np.float32)):
             piece, label = self._choices[np.searchsorted(self._cumulative[:-1], rng.random())]

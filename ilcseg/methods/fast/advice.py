@@ -13,6 +13,8 @@ _WORDS_SIZE = 400
 # The megapixels and descriptors that words for context, and words from scribbles, learn from.
 _CONTEXT_BUDGET = {"augment": 40, "samples": 200_000}
 _SCRIBBLE_BUDGET = {"augment": 6, "samples": 200_000}
+# Light varies less from above than in photos, and hardly at all in measured bands.
+_STEADY_LIGHT, _MEASURED_LIGHT = 0.07, 0.03
 # The pixel step's training where it only has edges to mend.
 _EDGE_STEPS = 600
 
@@ -35,6 +37,8 @@ def _advice(plan: Plan, traits: Traits) -> list[Advice]:
         scale.keys["reduction"] = reduction
     if fine and not (plan.upright and len(traits.widths) > 1):
         scale.keys.update(_SCRIBBLE_BUDGET if traits.scribbled else _CONTEXT_BUDGET)
+    if traits.measured or not (fine or plan.upright):
+        scale.keys["light"] = _MEASURED_LIGHT if traits.measured else _STEADY_LIGHT
     if not fine:
         step[0].keys["steps"] = _EDGE_STEPS
     return advice

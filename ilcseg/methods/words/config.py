@@ -13,6 +13,8 @@ Descriptor = Literal["surf", "ihog", "isc", "orientation", "colour", "texture", 
 Size = Annotated[int, Field(ge=4, le=256)]
 Bins = Annotated[int, Field(ge=1, le=4)]
 
+#: How much the light of photos varies.
+LIGHT = 0.15
 _PAPER_WORDS = {"erf": 500_000, "hkm": 200_000}
 _TREE_LEAVES = 2**16
 # Grid steps divide 480, so that all the grids line up again and a large image can be tiled.
@@ -45,6 +47,8 @@ class Features(Section):
     #: Train on mirrored, rescaled and recoloured copies that add up to about this many megapixels.
     #: 0 trains on the images as they are.
     augment: float = Field(default=0, ge=0, le=10_000)
+    #: The spread of the copies' brightness, contrast and tint, in logarithms.
+    light: float = Field(default=LIGHT, ge=0, le=1)
     #: False where the images have no up, as from above or a microscope: copies are turned too.
     #: None means false at native scale, which is for such images, and true otherwise.
     upright: bool | None = None

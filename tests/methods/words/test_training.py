@@ -127,7 +127,7 @@ def test_a_views_labels_and_place_fit_its_image(working_size, upright):
     rgb = np.repeat(np.uint8(labels == 1)[..., None] * 250, 3, axis=2)
     centres = set()
     for view in choose_views(0, 60, labels, features, np.random.default_rng(0)):
-        picture = view.of_image(rgb)
+        picture = view.of_image(rgb, features.light)
         seen, place = picture.rgb, picture.place
         marked = view.of_labels(labels) == 1
         assert ((seen[..., 0] > seen.max() / 2) == marked).mean() > 0.995

@@ -86,5 +86,5 @@ def _quantize(
     rgb = working_image(samples[views[0].image], features)
     return [
         [*vocabulary.quantize(describe(seen, features)), seen.cells(features.steps[0])]
-        for seen in (view.of_image(rgb) for view in views)
+        for seen in (view.of_image(rgb, features.light) for view in views)
     ]

@@ -119,7 +119,7 @@ def _describe(shared: tuple[WordsConfig, Sequence[Sample]], picks: list[_Picks])
     rgb = working_image(samples[picks[0][0].image], config.features)
     parts = []
     for view, points in picks:
-        by_size = describe(view.of_image(rgb), config.features)
+        by_size = describe(view.of_image(rgb, config.features.light), config.features)
         for chosen, strips in zip(points, by_size, strict=True):
             for strip in strips:
                 flat = strip.reshape(len(strip), -1)

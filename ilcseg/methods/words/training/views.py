@@ -8,18 +8,18 @@ import numpy as np
 from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.imaging.resizing import resize, resize_labels, scaled_shape
 from ilcseg.imaging.tiling import Place
-from ilcseg.methods.words.config import Features
+from ilcseg.methods.words.config import LIGHT, Features
 from ilcseg.methods.words.features.picture import Picture
 from ilcseg.runtime.jit import lean_kernel
 from ilcseg.samples import Sample
 
-# The spread of the copies, in logarithms of scale and of brightness.
-_SCALE, _LIGHT = 0.25, 0.15
+# The spread of the copies' scale, in logarithms.
+_SCALE = 0.25
 # Scaling blurs the finest texture, so this share of the copies keeps its pixels.
 _UNSCALED = 0.35
 _MOST_COPIES = 100
 # At native scale, copies are crops of at most this side, so that training makes enough steps.
-_CROP = 768
+_CROP = 384
 _MIRROR, _FLIP, TRANSPOSE = 1, 2, 4
 _LEVELS = np.linspace(0, 1, 256)
 
@@ -50,7 +50,7 @@ class View(NamedTuple):
         box = labels[self.top : self.bottom, self.left : self.right]
         return self._turned(resize_labels(box, (self.rows, self.columns)))
 
-    def of_image(self, rgb: Array) -> Picture:
+    def of_image(self, rgb: Array, light: float = LIGHT) -> Picture:
         box = rgb[self.top : self.bottom, self.left : self.right]
         box = self._turned(
             cv2.resize(box, (self.columns, self.rows), interpolation=cv2.INTER_CUBIC)
@@ -58,7 +58,7 @@ class View(NamedTuple):
         if self.tint:
             channels = box.shape[2]
             gamma, gain, *balance = (
-                np.random.default_rng(self.tint).normal(size=2 + channels) * _LIGHT
+                np.random.default_rng(self.tint).normal(size=2 + channels) * light
             )
             curve = _LEVELS ** np.exp(2 * gamma)
             tables = np.outer(255 * np.exp(gain + np.array(balance) / 3), curve)
