@@ -4,7 +4,7 @@ import pytest
 
 from ilcseg.datasets.synthetic import LEGEND, scene
 from ilcseg.methods import load_config
-from ilcseg.methods.advice.trials import advised, best_advice
+from ilcseg.methods.advice.trials import Trial, advised, best_advice
 from ilcseg.methods.protocol import Advice, Job
 from ilcseg.runtime.executor import Executor
 from ilcseg.samples import ArraySample
@@ -65,3 +65,14 @@ def test_a_trial_overturns_a_size_that_loses_the_objects():
         (advice,) = best_advice(Job(CONFIG, samples, ("background", "disc"), executor), sizes)
     assert advice.keys["working_size"] == 200
     assert "held-out" in advice.reason
+
+
+@pytest.mark.parametrize("images", [7, 70])
+def test_a_trial_finds_the_one_image_that_is_painted(images):
+    rgb, labels = next(discs(8, 100))
+    truths = [np.where(n == 1, labels.astype(np.int16), -1) for n in range(images)]
+    samples = [ArraySample("", rgb, truth) for truth in truths]
+    config = advised(CONFIG, [Advice("", "features", {"working_size": 100, "augment": 0.2})])
+    with Executor(1) as executor:
+        trial = Trial(Job(config, samples, ("background", "disc"), executor))
+        assert trial.score(config, trial.fit(config)) > 0

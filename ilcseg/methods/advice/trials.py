@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Trial:
     def __init__(self, job: Job[Config]) -> None:
         fitting = _MOST_PIXELS / max(s.shape[0] * s.shape[1] for s in job.samples)
         most = int(np.clip(fitting, 1, _MOST_SAMPLES))
-        chosen = job.samples[:: -(-len(job.samples) // most)]
+        chosen = _labelled(job.samples, most)
         samples = job.executor.threads(_in_memory, chosen, memory=job.memory)
         if len(samples) >= _ENOUGH_TO_SPARE:
             self._held = samples[1::3]
@@ -91,6 +92,14 @@ class Trial:
         hits, true = counts.diagonal(), counts.sum(axis=0)
         scores = (hits / np.maximum(true + counts.sum(axis=1) - hits, 1))[true > 0]
         return 100 * float(scores.mean()) if len(scores) else 0
+
+
+def _labelled(samples: Sequence[Sample], most: int) -> list[Sample]:
+    """Evenly spread ones that have labels. People often paint only a few of their images."""
+    step = -(-len(samples) // most)
+    spread = (sample for first in range(step) for sample in samples[first::step])
+    painted = (sample for sample in spread if sample.labels().max() != VOID)
+    return list(islice(painted, len(samples[::step])))
 
 
 def _classes(samples: Sequence[ArraySample]) -> set[int]:
