@@ -1,6 +1,8 @@
 """Pairs images with masks by relative path and stem."""
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,7 @@ from ilcseg.io.rasters import IMAGE_SUFFIXES
 LABELME_NAMES = "label_names.txt"
 #: The end of the name of the contact sheet, which `init` may have left among the images.
 SHEET_SUFFIX = ".sheet.png"
+_CELLPOSE_MASK = re.compile("(.+?)(_cp)?_masks")
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,9 @@ def list_files(
     photos, beside_photos = _find(images, IMAGE_SUFFIXES, [masks, *exclude])
     drawn, beside_drawn = _find(masks, suffixes, [images, *exclude])
     named_images, named_masks = _names(photos, images, "img"), _names(drawn, masks, "label")
-    if images != masks:
-        named_images, named_masks = _without_twins(named_images), _without_twins(named_masks)
+    # In one folder, a.npy and a.png alone are an image and its mask.
+    least = 2 if images == masks and ".png" in suffixes else 1
+    named_images, named_masks = (_without_twins(n, least) for n in (named_images, named_masks))
     if masks.is_file():
         named_images.pop(masks, None)
     if images.is_file():
@@ -118,10 +122,12 @@ def _names(paths: list[Path], place: Path, exported: str) -> dict[Path, str]:
     return names
 
 
-def _without_twins(names: dict[Path, str]) -> dict[Path, str]:
-    """An array is passed over beside the picture that was made from it, as a.npy beside a.png."""
-    pictures = {name for path, name in names.items() if path.suffix.lower() != ".npy"}
-    return {p: n for p, n in names.items() if p.suffix.lower() != ".npy" or n not in pictures}
+def _without_twins(names: dict[Path, str], least: int) -> dict[Path, str]:
+    """Passes over a.npy beside so many pictures named a, and Cellpose's beside its a_masks.png."""
+    pictures = Counter(name for path, name in names.items() if path.suffix.lower() != ".npy")
+    twins = {name for name, count in pictures.items() if count >= least}
+    twins |= {found[1] + "_seg" for name in pictures if (found := _CELLPOSE_MASK.fullmatch(name))}
+    return {p: n for p, n in names.items() if p.suffix.lower() != ".npy" or n not in twins}
 
 
 def _under(names: dict[Path, str], folder: str) -> dict[Path, str]:

@@ -283,6 +283,20 @@ def test_an_array_beside_its_png_is_passed_over(project):
     assert np.array_equal(project.labels()["a"] == "object", EXPECTED == "wall")
 
 
+@pytest.mark.parametrize(
+    "files",
+    [("a.jpg", "a.png", "a.npy"), ("a.tif", "a_cp_masks.png", "a_seg.npy"), ("a.npy", "a.png")],
+)
+def test_arrays_in_one_folder_with_the_masks(project, files):
+    image, mask, *others = (f"all/{name}" for name in files)
+    project.save(mask, (EXPECTED == "wall").astype(np.uint8))
+    (np.save if image.endswith(".npy") else project.save)(image, project.photo())
+    for other in others:
+        np.save(other, {"masks": EXPECTED})
+    labels = project.labels(folders=("all", "all"))
+    assert np.array_equal(labels["a"] == "object", EXPECTED == "wall")
+
+
 def labelme_patch(png, side):
     points, text = [[0, 0], [side, side]], base64.b64encode(png).decode()
     shape = {"label": "a", "shape_type": "mask", "points": points, "mask": text}
