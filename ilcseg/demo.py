@@ -15,7 +15,7 @@ from ilcseg.pipeline.ownership import write_files
 from ilcseg.pipeline.run import run
 from ilcseg.pipeline.workspace import Workspace
 from ilcseg.runtime.executor import Executor
-from ilcseg.survey import Request, init
+from ilcseg.survey import Output, Request, init
 
 log = logging.getLogger("ilcseg")
 
@@ -34,7 +34,7 @@ def demo(folder: Path, executor: Executor) -> str:
             write_files({data / path.relative_to(name): path.read_bytes() for path in drawn})
 
         _announce("init", images, masks, "-o", config)
-        init(Request(images, masks, config), executor)
+        init(Request(images, masks), Output(config), executor)
 
         _announce("run", config, "--workdir", folder)
         workspace = Workspace(load_config(config), folder, executor)

@@ -26,8 +26,6 @@ SECTIONS = {
     "training": ("training", "training on Stanford against the probe"),
     "forks": ("workers", "forked workers against threads, on a folder of JPEGs"),
     "dinov2": ("pretrained", "the accurate preset against the DINOv2 probe"),
-    "unet": ("lab", "the fast preset against the small U-Net, on drive"),
-    "lab": ("lab", "mean IoU on the laboratory sets, from masks and scribbles"),
     "bands": ("bands", "13 bands of 16 bits against RGB"),
     "objects": ("objects", "measuring 10,000 objects, and ten times as many"),
     "coco": ("exports", "init on a COCO file of 5,000 images"),
@@ -35,6 +33,8 @@ SECTIONS = {
     "teaching": ("estimates", "fast taught by accurate, from 20 Stanford images"),
     "solvers": ("solvers", "the integral solver against liblinear"),
     "scaling": ("scaling", "training on ten times VOC2007"),
+    "unet": ("lab", "the fast preset against the small U-Net, on drive"),
+    "lab": ("lab", "mean IoU on the laboratory sets, from masks and scribbles"),
 }
 
 

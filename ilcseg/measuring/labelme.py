@@ -64,7 +64,12 @@ def write_labelme(path: Path, labels: Array, names: Sequence[str], image_path: s
         if np.count_nonzero(drawn == labels) >= math.ceil(_AGREEMENT * labels.size):
             break
     shown = [*names, "__ignore__"]  # VOID is the last.
-    plain = {"group_id": None, "description": "", "shape_type": "polygon", "flags": {}}
+    plain: dict[str, object] = {
+        "group_id": None,
+        "description": "",
+        "shape_type": "polygon",
+        "flags": {},
+    }
     document = {
         "version": "5.0.1",
         "flags": {},

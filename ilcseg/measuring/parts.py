@@ -26,7 +26,7 @@ class Strip(NamedTuple):
     #: The row above, as this strip sees it. Empty for the first strip.
     above: Array
     #: The pieces of this strip and all earlier ones.
-    count: int
+    so_far: int
 
 
 def connected(labels: Array) -> Array:
@@ -47,11 +47,11 @@ class Parts:
         self._labels, self._number, self._margin = labels, number, margin
         tables, seams, last_row, first = [], [], labels[:0], 0
         for strip in self.strips():
-            tables.append(_empty_table(strip.count - first))
+            tables.append(_empty_table(strip.so_far - first))
             rows = labels[strip.top : strip.top + len(strip.pieces)]
             _measure(strip.pieces, first, rows.astype(np.int16), strip.top, tables[-1])
             seams.append(np.stack([last_row.ravel(), strip.above.ravel()]))
-            last_row, first = strip.pieces[-1].copy(), strip.count
+            last_row, first = strip.pieces[-1].copy(), strip.so_far
         pieces, (upper, lower) = np.concatenate(tables), np.concatenate(seams, axis=1)
         del tables
         links = coo_array((np.ones(len(upper), bool), (upper, lower)), shape=(first, first))

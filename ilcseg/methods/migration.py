@@ -3,7 +3,7 @@
 from typing import Any
 
 # Format 1 gave `fast` and `ilc` one schema, so each stored the keys of the other too.
-_UNREAD_IN_FORMAT_1 = {
+_UNREAD_IN_FORMAT_1: dict[str, dict[str, tuple[str, ...]]] = {
     "fast": {"classifier": ("solver", "positive_weight", "memory"), "regions": ("bandwidth",)},
     "ilc": {"classifier": ("hidden",), "regions": ("smoothing",)},
 }

@@ -130,7 +130,7 @@ class Executor:
         else:
             # Fewer jobs take fewer threads too, since the allocator keeps memory for each thread.
             with nullcontext(self._pool) if jobs == self.jobs else self._new_pool(jobs) as pool:
-                yield from _in_order(partial(pool.submit, task), items, jobs, task)
+                yield from _in_order(lambda item: pool.submit(task, item), items, jobs, task)
 
     def _new_pool(self, jobs: int) -> ThreadPoolExecutor:
         # The caller is one of the jobs. A thread that only waited would fight them for the GIL.

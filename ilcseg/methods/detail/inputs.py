@@ -93,5 +93,5 @@ def add_enlarged(
 def _spread(cells: Array, places: Array, out: Array) -> None:
     for x in range(len(places)):
         west = np.uint32(places[x])
-        east = np.uint32(min(west + 1, len(cells) - 1))
+        east = np.uint32(min(int(west) + 1, len(cells) - 1))
         out[x] = cells[west] + (cells[east] - cells[west]) * (places[x] - np.float32(west))
