@@ -16,6 +16,8 @@ _LARGEST_SIZE = 3600
 # The weight of a coarse model that has learned from strokes, unless a trial asks for more.
 _SCRIBBLE_CONTEXT = 0.2
 _SCRIBBLE_STEPS = 600
+# A coarse model learns fewer labelled pixels than this by heart, as it does strokes.
+_FEW_PIXELS = 200_000
 
 
 class Plan(NamedTuple):
@@ -38,8 +40,10 @@ class Plan(NamedTuple):
         detail: dict[str, object] = {"enabled": True}
         if traits.measured:  # A value means the same in every image.
             detail |= {"flatten": 0.0, "variety": 0.2}
+        if traits.scribbled or traits.labelled < _FEW_PIXELS:
+            detail["context"] = _SCRIBBLE_CONTEXT
         if traits.scribbled:
-            detail |= {"context": _SCRIBBLE_CONTEXT, "steps": _SCRIBBLE_STEPS}
+            detail["steps"] = _SCRIBBLE_STEPS
             if not traits.measured:  # Strokes are too few to show how light and colour vary.
                 detail |= {"flatten": 1.0, "variety": 2.5}
             why = "strokes do not show how fine the structures are"

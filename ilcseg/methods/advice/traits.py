@@ -53,6 +53,8 @@ class Traits:
     measured: bool
     #: Whether the labels are strokes, whose width is the brush's and says nothing of the objects'.
     scribbled: bool
+    #: The labelled pixels of all the images.
+    labelled: float
     #: From the thinnest class up, without the background. Empty for scribbles.
     widths: list[Width]
     #: Whether the images have a top. None where they leave it open.
@@ -87,7 +89,14 @@ def measure_traits(job: Job[Config]) -> Traits:
         if not scribbled and not is_background(name) and outlines[:, k].any()
     ]
     side = median_low(f.longer_side for f in facts)
-    return Traits(side, facts[0].measured, scribbled, sorted(widths), _has_top(facts))
+    return Traits(
+        side,
+        facts[0].measured,
+        scribbled,
+        every * areas[:, 1:].sum(),
+        sorted(widths),
+        _has_top(facts),
+    )
 
 
 def _has_top(facts: Sequence[_Facts]) -> bool | None:

@@ -42,7 +42,7 @@ def best_advice(job: Job[Config], alternatives: Sequence[list[Advice]]) -> list[
 
 
 def with_context_weighed(job: Job[Config], advice: list[Advice]) -> list[Advice]:
-    """For scribbles: the coarse model counts in full if it does as well as the pixel step."""
+    """With few labels: the coarse model counts in full if it does as well as the pixel step."""
     *others, step = advice
     if "context" not in step.keys:
         return advice
@@ -51,7 +51,7 @@ def with_context_weighed(job: Job[Config], advice: list[Advice]) -> list[Advice]
     fine, coarse = trial.score(config, arrays), trial.score(without, arrays)
     trusted = coarse > fine - _CONTEXT_MARGIN
     reason = (
-        f"{step.reason} On held-out strokes it scored {fine:.0f} and the coarse model "
+        f"{step.reason} On held-out labels it scored {fine:.0f} and the coarse model "
         f"{coarse:.0f}, so that counts {'in full' if trusted else 'for little'}."
     )
     return [
