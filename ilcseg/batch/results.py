@@ -8,28 +8,45 @@ from typing import NamedTuple
 
 from ilcseg.batch.folder import OutputFolder
 from ilcseg.batch.inputs import is_video
-from ilcseg.batch.ledger import Entry, Origin
+from ilcseg.batch.ledger import Entry, Origin, Staged
 from ilcseg.batch.names import MASKS, plane_stem
 from ilcseg.batch.outputs import Output
 
 
 class Result(NamedTuple):
+    """Its origin stays in the ledger until it is asked for, since a folder may hold very many."""
+
+    folder: OutputFolder
     stem: str
-    origin: Origin
-    #: Whether each of its masks is as it was written, by name. A stack has one, or one a plane.
-    masks: dict[str, bool]
+    #: The names of its masks, with the latest first. A stack has one, or one for each plane.
+    masks: tuple[str, ...] = ()
+    #: Those that are not as they were written.
+    edited: tuple[str, ...] = ()
+
+    @property
+    def origin(self) -> Origin:
+        return self._entry().origin
+
+    def with_mask(self, name: str, file: Staged, intact: bool) -> "Result":
+        # After a change of --format, there are two. The later one counts.
+        latest = self._entry().file if self.masks else None
+        later = latest is None or file.modified > latest.modified
+        masks = (name, *self.masks) if later else (*self.masks, name)
+        return Result(self.folder, self.stem, masks, self.edited + (name,) * (not intact))
 
     def is_edited(self, plane: int | None) -> bool:
-        names = (
-            stem + ending for stem in (self.stem, plane_stem(self.stem, plane)) for ending in MASKS
-        )
-        return not all(self.masks.get(name, True) for name in names)
+        stems = self.stem, plane_stem(self.stem, plane)
+        return any(stem + ending in self.edited for stem in stems for ending in MASKS)
+
+    def _entry(self) -> Entry:
+        entry = self.folder.entry(self.masks[0])
+        assert entry is not None
+        return entry
 
 
 def results_in(folder: OutputFolder, model: str) -> dict[str, Result]:
     """Those of this model whose masks are still there, by their stems."""
     found: dict[str, Result] = {}
-    latest: dict[str, int] = {}
     for entry in folder.entries():
         if entry.file and entry.origin.model == model and (stem := masked_stem(entry)):
             path = f"{folder.path}/{entry.name}"
@@ -37,14 +54,8 @@ def results_in(folder: OutputFolder, model: str) -> dict[str, Result]:
                 intact = entry.file.is_intact(path, os.lstat(path))
             except OSError:
                 continue
-            # After a change of --format, there are two. The later one counts.
-            result = found.setdefault(stem, Result(stem, entry.origin, {}))
-            result.masks[entry.name] = intact
-            if entry.file.modified > latest.setdefault(stem, entry.file.modified):
-                found[stem], latest[stem] = (
-                    result._replace(origin=entry.origin),
-                    entry.file.modified,
-                )
+            result = found.get(stem) or Result(folder, stem)
+            found[stem] = result.with_mask(entry.name, entry.file, intact)
     return found
 
 
@@ -64,10 +75,11 @@ def records_of(
     folder: OutputFolder, output: Output, result: Result
 ) -> Iterator[tuple[int | None, Entry]]:
     """What is kept for the image, or for each plane of the stack, with the plane's number."""
+    origin = result.origin
 
     def current(number: int | None) -> Entry | None:
         entry = folder.entry(output.name(plane_stem(result.stem, number)))
-        return entry if entry and entry.origin.has_labels_of(result.origin) else None
+        return entry if entry and entry.origin.has_labels_of(origin) else None
 
     if entry := current(None):
         yield None, entry

@@ -135,7 +135,8 @@ def test_wrong_usage_gets_one_line_and_exits_with_2(cli, arguments, named, comma
         ("segment data/images -o out", "which comes first"),
         ("segment data/images/000.jpg work/model.h5 -o out", "which comes first"),
         ("info fast.yaml", "is a config"),
-        ("evaluate work/model.h5", "is a model or another artifact"),
+        ("evaluate work/model.h5", "evaluate MODEL IMAGES LABELS -o OUT"),
+        ("run work/model.h5", "is a model or another artifact"),
     ],
 )
 def test_a_file_in_the_wrong_role_is_told_apart(cli, tiny_project, arguments, expected):

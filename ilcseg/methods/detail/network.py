@@ -97,7 +97,7 @@ class Pass:
         out = canvas.planes(layer.shape[1])
         kernels.convolve(planes, layer, canvas.layout, floor, canvas.inside, out)
         if gradients is None:
-            return out, np.asarray  # Holding no planes lets their memory serve the next layer.
+            return out, np.asarray
 
         def backward(by_out: Array) -> Array:
             kernels.add_gradient(planes, by_out, canvas.layout, gradients[name])

@@ -9,7 +9,7 @@ from ilcseg.arrays import Array, Arrays, group
 from ilcseg.imaging.grid import colours
 from ilcseg.imaging.tiling import Span, tiles
 from ilcseg.methods.detail import kernels
-from ilcseg.methods.detail.canvas import Canvas, canvas_for
+from ilcseg.methods.detail.canvas import Arena, Canvas, canvas_for
 from ilcseg.methods.detail.config import Detail
 from ilcseg.methods.detail.inputs import LIGHT_CELL, Grid, add_enlarged, copy_pixels, local_means
 from ilcseg.methods.detail.network import Pass, layer_shapes
@@ -21,7 +21,8 @@ from ilcseg.runtime.jit import kernel
 from ilcseg.runtime.simd import padded
 
 #: A tile's planes stay in the processor's last cache.
-TILE_PIXELS = 400_000
+TILE_PIXELS = 120_000
+_ARENA = Arena()
 
 
 class Refiner:
@@ -57,18 +58,23 @@ class _Run:
     """The network on one picture. Tiles overlap by its whole reach, so they leave no trace."""
 
     def __init__(self, refiner: Refiner, pixels: Array, coarse: Grid) -> None:
+        if weight := refiner.settings.context:
+            coarse = coarse._replace(planes=coarse.planes * np.float32(weight))
         self._refiner, self._pixels, self._coarse = refiner, pixels, coarse
         self.shape, self._classes = pixels.shape[:2], len(refiner.gains)
         mean, spread = refiner.levels[:, :, None, None]
         self._light = (local_means(pixels) * -refiner.settings.flatten - mean) / spread
         self._factors = 1 / refiner.levels[1]
         self._period = 2 ** (len(refiner.settings.widths) - 1)
-        spans = tiles(self.shape, TILE_PIXELS, 5 * self._period, self._period)
+        spans = tiles(self.shape, TILE_PIXELS, 4 * self._period, self._period)
         #: Each row of tiles: its rows, and its tiles' columns.
         self.strips = [(rows, [c for _, c in own]) for rows, own in groupby(spans, lambda s: s[0])]
 
     def scores(self, strip: int) -> Iterator[tuple[Canvas, Array, tuple[int, int], slice]]:
-        """For each tile: its canvas and scores, where its kept part begins, and its columns."""
+        """For each tile: its canvas and scores, where its kept part begins, and its columns.
+
+        The scores last until the thread's next tile.
+        """
         rows, across = self.strips[strip]
         for columns in across:
             corner = rows.kept.start - rows.read.start, columns.kept.start - columns.read.start
@@ -87,7 +93,8 @@ class _Run:
         sides = (
             -(-(span.read.stop - span.read.start) // period) * period for span in (rows, columns)
         )
-        canvas = canvas_for(1, *sides)
+        canvas = canvas_for(1, *sides, _ARENA)
+        _ARENA.clear()
         planes, quarter = canvas.zeros(len(self._light)), canvas.half.half
         copy_pixels(self._pixels, top, left, self._factors, canvas.layout, planes)
         cell = float(LIGHT_CELL)
@@ -98,8 +105,7 @@ class _Run:
             add_enlarged(grid, cell / 4, top / 4, left / 4, quarter.layout, 0, context)
         scores, _ = Pass(self._refiner.layers, context).scores(canvas, planes)
         if weight:
-            weighed = grid * np.float32(weight)
-            add_enlarged(weighed, cell, float(top), float(left), canvas.layout, 0, scores)
+            add_enlarged(grid, cell, float(top), float(left), canvas.layout, 0, scores)
         return canvas, scores
 
 

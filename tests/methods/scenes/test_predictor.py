@@ -93,7 +93,9 @@ def test_native_scale_has_a_lower_limit(train, monkeypatch):
 
 def test_areas_are_free_of_balancing(train):
     rgb = cv2.resize(RGB, (301, 203))
-    balanced, plain = (train({"classifier.balanced": b}).segment(rgb) for b in (True, False))
+    balanced, plain = (
+        train({"classifier.balanced": b}).predictor.predict(rgb) for b in (True, False)
+    )
     assert not np.allclose(balanced.probabilities, plain.probabilities)
     expected = plain.probabilities.mean(axis=(0, 1), dtype=float)
     np.testing.assert_allclose(balanced.areas, expected, atol=1e-6)
@@ -134,7 +136,8 @@ def test_fewer_than_two_classes_are_refused(train, label):
 
 
 def test_damaged_arrays_are_refused(model):
-    for name, array in model.arrays.items():
+    own = {n: a for n, a in model.arrays.items() if not n.startswith(("areas/", "trained_on"))}
+    for name, array in own.items():
         wrong = [array[:-1], array[None], array.astype(np.complex64)]
         if name != "centres":
             wrong.append(np.full_like(array, np.nan if array.dtype.kind == "f" else -1))

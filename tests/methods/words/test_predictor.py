@@ -40,7 +40,9 @@ def test_rows_are_counted_as_in_a_slice(model, photos):
 
 
 def test_balancing_changes_the_labels_but_not_the_areas(model, photos):
-    plain, balanced = (rebuilt(model, {"regions.balance": b}).segment(photos[1]) for b in (0, 1.5))
+    plain, balanced = (
+        rebuilt(model, {"regions.balance": b}).predictor.predict(photos[1]) for b in (0, 1.5)
+    )
     assert (plain.labels != balanced.labels).mean() > 0.03
     shares = np.bincount(plain.labels.ravel(), minlength=5) / plain.labels.size
     np.testing.assert_array_equal(plain.areas, shares)
@@ -74,7 +76,9 @@ def test_tiles_cover_the_image_once_and_stay_small(shape, model):
 
 
 def test_every_array_is_checked(model):
-    for name, array in model.arrays.items():
+    # The digests are a set of any size, and the calibration has tests of its own.
+    own = {n: a for n, a in model.arrays.items() if not n.startswith(("areas/", "trained_on"))}
+    for name, array in own.items():
         with pytest.raises((ValueError, LookupError)):
             rebuilt(model, **{name: array[:-1]})
         if array.dtype.kind == "f" and "thresholds" not in name:

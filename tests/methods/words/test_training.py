@@ -123,7 +123,7 @@ def test_a_views_labels_and_place_fit_its_image(working_size, upright):
     changes = {"features.working_size": working_size, "features.upright": upright}
     features = load_config("stanford-fast", changes).features
     labels = np.full((1000, 1500), -1, np.int16)
-    labels[700:900, 100:400] = 1
+    labels[750:850, 200:300] = 1
     rgb = np.repeat(np.uint8(labels == 1)[..., None] * 250, 3, axis=2)
     centres = set()
     for view in choose_views(0, 60, labels, features, np.random.default_rng(0)):
