@@ -105,7 +105,8 @@ class OutputFolder:
         self._lines.pop(name, None)
 
     def entries(self) -> Iterator[Entry]:
-        return map(Entry.parse, list(self._lines.values()))
+        # With the name that is held already, for callers who keep it.
+        return (Entry.parse(self._lines[name])._replace(name=name) for name in list(self._lines))
 
     def refresh(self) -> None:
         """Take in what this run has recorded."""

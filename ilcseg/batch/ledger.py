@@ -127,7 +127,7 @@ class Entry(NamedTuple):
     labels: str | None = None
 
     def line(self) -> bytes:
-        return json.dumps(self).encode() + b"\n"
+        return json.dumps(self, separators=(",", ":")).encode() + b"\n"
 
     @classmethod
     def parse(cls, line: bytes) -> "Entry":

@@ -71,7 +71,7 @@ def _measured(
     """The model's results in the folder. Those of commands that did not measure are measured."""
     folder.refresh()
     results = results_in(folder, job.model.fingerprint)
-    earlier = (results[stem] for stem in sorted(results.keys() - {stem for _, stem in done}))
+    earlier = (results[stem] for stem in sorted(set(results).difference(stem for _, stem in done)))
 
     def lacks(result: Result) -> bool:
         return not all(any(records_of(folder, output, result)) for output in needed)

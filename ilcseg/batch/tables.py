@@ -63,17 +63,17 @@ def lines_for(
     failures: Mapping[str, str],
 ) -> list[Line]:
     """Earlier commands' results, and then this one's inputs in their order."""
-    lines, covered = [], set()
+    lines, left = [], dict.fromkeys(results)
     for path, stem in sources:
         result = results.get(stem)
         if problem := failures.get(path):
             lines.append(Line(path, None, problem.removeprefix(f"{path}: ")))
             if result and result.origin.source == os.path.realpath(path):
-                covered.add(stem)
+                left.pop(stem, None)
         elif result:
             lines.append(Line(path, result))
-            covered.add(stem)
-    earlier = (results[stem] for stem in sorted(results.keys() - covered))
+            left.pop(stem, None)
+    earlier = (results[stem] for stem in sorted(left))
     return [
         *(Line(result.origin.given or result.origin.source, result) for result in earlier),
         *lines,

@@ -14,9 +14,10 @@ _WORDS_SIZE = 400
 _CONTEXT_BUDGET = {"augment": 40, "samples": 200_000}
 _SCRIBBLE_BUDGET = {"augment": 6, "samples": 200_000}
 # Light varies less from above than in photos, and hardly at all in measured bands.
-_STEADY_LIGHT, _MEASURED_LIGHT = 0.07, 0.03
+_STEADY_LIGHT, _MEASURED_LIGHT = 0.05, 0.03
 # The pixel step's training where it only has edges to mend.
 _EDGE_STEPS = 600
+_TURNED_TRIES = 20
 
 
 def advise(job: Job[FastConfig], size_asked: bool) -> list[Advice]:
@@ -41,4 +42,7 @@ def _advice(plan: Plan, traits: Traits) -> list[Advice]:
         scale.keys["light"] = _MEASURED_LIGHT if traits.measured else _STEADY_LIGHT
     if not fine:
         step[0].keys["steps"] = _EDGE_STEPS
+    if not (fine or plan.upright or "context" in step[0].keys):
+        reason = "The trees choose their splits with more care, as turned copies vary so much."
+        advice.insert(1, Advice(reason, "codebook", {"tries": _TURNED_TRIES}))
     return advice
