@@ -61,7 +61,8 @@ def test_memory_is_flat(files, spawn, model, count):
         for name in ("few", "many")
     )
     assert len(files.rows("many-out/areas.csv")) == count
-    assert more - few < 4 + count / 1000
+    # For the table of the whole folder, each image has two lines of the ledger in memory.
+    assert more - few < 4 + count / 750
 
 
 @pytest.mark.parametrize(("room", "together"), [(0.5, 1), (2, 2)])
