@@ -82,7 +82,7 @@ def _present(labels: Array) -> list[int]:
 def _flattened(
     picture: Array, light: Array, corner: tuple[int, int], shape: tuple[int, ...]
 ) -> Array:
-    canvas = Canvas(1, *shape)
+    canvas = Canvas(1, shape[0], shape[1])
     planes, factors = canvas.planes(len(light)), np.full(len(light), FINENESS, np.float32)
     copy_pixels(picture, *corner, factors, canvas.layout, planes)
     add_enlarged(
