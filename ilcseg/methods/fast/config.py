@@ -53,6 +53,7 @@ class Regions(words.Regions):
 
 class FastConfig(words.WordsConfig):
     takes_any_bands: ClassVar[bool] = True
+    colours_kept: ClassVar[int] = 3
 
     features: Features = Features()
     codebook: Codebook = Codebook()

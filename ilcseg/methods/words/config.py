@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -131,6 +131,9 @@ class Regions(Section):
 
 
 class WordsConfig(Config):
+    #: How many of the cells' colours training reads, and so the codebook stage keeps.
+    colours_kept: ClassVar[int] = 0
+
     features: Features = Features()
     codebook: Codebook = Codebook()
     classifier: Classifier = Classifier()

@@ -34,7 +34,7 @@ def codebook(job: Job[WordsConfig], made: Made) -> Arrays:
 
     vocabulary, grids = Vocabulary(config, arrays), extracted["labels/shapes"].tolist()
     words = allocate([(vocabulary.trees, *grid) for grid in grids], vocabulary.dtype)
-    cells = allocate([(*grid, 3) for grid in grids[::sizes]], np.uint8)
+    cells = allocate([(*grid, config.colours_kept) for grid in grids[::sizes]], np.uint8)
     shared = (config, job.samples, vocabulary)
     found = job.executor.map(_quantize, View.by_image(extracted), shared, "quantizing", job.memory)
     views = (view for image in found for view in image)
@@ -85,6 +85,9 @@ def _quantize(
     features = config.features
     rgb = working_image(samples[views[0].image], features)
     return [
-        [*vocabulary.quantize(describe(seen, features)), seen.cells(features.steps[0])]
+        [
+            *vocabulary.quantize(describe(seen, features)),
+            seen.cells(features.steps[0])[..., : config.colours_kept],
+        ]
         for seen in (view.of_image(rgb, features.light) for view in views)
     ]

@@ -66,7 +66,10 @@ def _label(shared: tuple[WordsConfig, Sequence[Sample]], image: int) -> tuple[li
     rng = np.random.default_rng([config.seed, image])
     views = choose_views(image, len(samples), labels, features, rng)
     seen = (view.of_labels(labels) for view in views)
-    return views, pack([at_points(own, step) for own in seen for step in features.steps])
+    # Bytes where they suffice, since a large set's labels stay in memory throughout training.
+    kind = np.int8 if labels.max() <= np.iinfo(np.int8).max else np.int16
+    grids = (at_points(own, step) for own in seen for step in features.steps)
+    return views, pack([grid.astype(kind) for grid in grids])
 
 
 def _fair_chances(counts: Array, wanted: int) -> Array:
