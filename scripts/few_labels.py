@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import numpy as np
+from bench.draws import DrawsParser
 from bench.peer import score
 from bench.probe import Probe, backbone
 from bench.scribbles import WIDTH, scribble
@@ -18,9 +18,7 @@ from bench.scribbles import WIDTH, scribble
 from ilcseg.arrays import VOID, Array
 from ilcseg.datasets import open_dataset
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.errors import InputError
 from ilcseg.evaluation.table import Table
-from ilcseg.methods import load_config
 from ilcseg.methods.protocol import Config, Segmentation
 from ilcseg.pipeline.fit import fit
 from ilcseg.runtime.executor import Executor
@@ -67,23 +65,8 @@ def rows(config: Config, arguments: argparse.Namespace, executor: Executor) -> I
         ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("config", nargs="?", default="stanford-fast", help="default: stanford-fast")
-    add("--data", type=Path, help="the data's folder")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a config value")
-    add("--counts", type=int, nargs="+", default=[5, 20, 100], help="default: 5 20 100")
-    add("--draws", type=int, default=3, help="default: 3")
-    add("--probe", action="store_true", help="train the ResNet-18 probe on the same labels too")
-    add("--jobs", type=int, help="threads (default: all)")
-    arguments = parser.parse_args()
-    try:
-        config = load_config(arguments.config, arguments.set, arguments.data)
-        with Executor(arguments.jobs) as executor:
-            body = list(rows(config, arguments, executor))
-    except InputError as error:
-        parser.exit(2, f"error: {error}\n")
+def report(config: Config, arguments: argparse.Namespace, executor: Executor) -> str:
+    body = list(rows(config, arguments, executor))
     header = ["method", "labels", "images", "% labelled", "pixel accuracy", "mean IoU", "seconds"]
     notes = [
         f"Means and ranges over {arguments.draws} random draws, and the median time to train on "
@@ -91,7 +74,15 @@ def main() -> None:
         "between two random points in each sizeable patch of a class.",
         open_dataset(config.data).description,
     ]
-    print(Table(header, body, names=2).markdown("Accuracy from few labels, in percent", notes))
+    return Table(header, body, names=2).markdown("Accuracy from few labels, in percent", notes)
+
+
+def main() -> None:
+    parser = DrawsParser(__doc__, draws=3)
+    add = parser.add_argument
+    add("--counts", type=int, nargs="+", default=[5, 20, 100], help="default: 5 20 100")
+    add("--probe", action="store_true", help="train the ResNet-18 probe on the same labels too")
+    parser.run(report)
 
 
 if __name__ == "__main__":

@@ -6,18 +6,16 @@ with more images, chosen in each way, and scored on the test split.
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+from bench.draws import DrawsParser
 from scipy.stats import spearmanr
 
 from ilcseg.arrays import VOID
 from ilcseg.datasets import open_dataset
 from ilcseg.datasets.dataset import Dataset
-from ilcseg.errors import InputError
 from ilcseg.evaluation.table import Table
 from ilcseg.measuring.doubt import choose, doubt, look
-from ilcseg.methods import load_config
 from ilcseg.methods.protocol import Config
 from ilcseg.model import Model
 from ilcseg.pipeline.fit import fit
@@ -57,30 +55,23 @@ def trial(
     return figures
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("config", nargs="?", default="stanford-fast", help="default: stanford-fast")
-    add("--data", type=Path, help="the data's folder")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a config value")
-    add("--count", type=int, default=10, help="images at first, and added (default: 10)")
-    add("--draws", type=int, default=5, help="default: 5")
-    add("--jobs", type=int, help="threads (default: all)")
-    arguments = parser.parse_args()
-    try:
-        config = load_config(arguments.config, arguments.set, arguments.data)
-        whole, draws = open_dataset(config.data), range(arguments.draws)
-        with Executor(arguments.jobs) as executor:
-            trials = [trial(config, whole, arguments.count, seed, executor) for seed in draws]
-    except InputError as error:
-        parser.exit(2, f"error: {error}\n")
+def report(config: Config, arguments: argparse.Namespace, executor: Executor) -> str:
+    whole, draws = open_dataset(config.data), range(arguments.draws)
+    trials = [trial(config, whole, arguments.count, seed, executor) for seed in draws]
     rows = []
     for name in trials[0]:
         values = [figures[name] for figures in trials]
         rows.append([name, *(f"{value:.3g}" for value in (np.mean(values), *values))])
     title = f"{arguments.count} random images, and {arguments.count} more"
     header = ["", "mean", *(f"draw {seed + 1}" for seed in draws)]
-    print(Table(header, rows).markdown(title, [whole.description]))
+    return Table(header, rows).markdown(title, [whole.description])
+
+
+def main() -> None:
+    parser = DrawsParser(__doc__, draws=5)
+    add = parser.add_argument
+    add("--count", type=int, default=10, help="images at first, and added (default: 10)")
+    parser.run(report)
 
 
 if __name__ == "__main__":
