@@ -17,6 +17,20 @@ from ilcseg.runtime.jit import kernel
 
 # Probabilities are asked for in bands of about this many values, whatever the image's size.
 _BAND_VALUES = 1 << 21
+# Images are held out in runs, since neighbours by name are often near-copies.
+_PARTS, _RUNS, _MOST_HELD = 3, 180, 150
+
+
+def held_out(images: int) -> Array:
+    """Which of so many training images calibrate the areas: a third of them, or 150."""
+    if images < _PARTS:
+        return np.empty(0, int)
+    runs = np.arange(images) * min(images, _RUNS) // images
+    return thinned(np.flatnonzero(runs % _PARTS == 1), _MOST_HELD)
+
+
+def thinned(indices: Array, most: int) -> Array:
+    return np.unique(indices[np.linspace(0, len(indices) - 1, most).round().astype(int)])
 
 
 def bands(shape: tuple[int, ...], classes: int) -> list[tuple[int, int]]:

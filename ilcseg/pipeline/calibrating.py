@@ -11,15 +11,13 @@ import numpy as np
 from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.errors import InputError
 from ilcseg.evaluation.metrics import mean, ratio
-from ilcseg.methods.areas import Calibration, bands, divide
+from ilcseg.methods.areas import Calibration, bands, divide, held_out, thinned
 from ilcseg.methods.protocol import Config, Job, Made, Predictor
 from ilcseg.samples import Sample
 
 # Under this share of an image, labels are strokes, whose areas say nothing of the classes'.
 _LEAST_LABELLED = 0.1
-# A third of the images are held out, in runs, since neighbours by name are often near-copies.
-_PARTS, _RUNS = 3, 60
-_MOST_HELD, _MOST_KEPT, _PIXELS = 150, 1000, 100_000
+_MOST_KEPT, _PIXELS = 1000, 100_000
 # A class's own factor counts for half once this many held-out images have the class.
 _TRUSTED = 10
 # Nothing is corrected until some class's bias is this many standard errors.
@@ -46,11 +44,9 @@ def calibrate(job: Job[Config], made: Made, trusted: Array) -> Arrays:
     classes = len(job.classes)
     counts = np.array(list(job.executor.map(_count, job.samples, classes, memory=job.memory)))
     dense = np.flatnonzero(trusted & (counts.sum(axis=1) >= _LEAST_LABELLED))
-    if len(dense) < _PARTS:
+    if not len(held := dense[held_out(len(dense))]):
         return {}
-    runs = np.arange(len(dense)) * min(len(dense), _RUNS) // len(dense)
-    held = _thinned(dense[runs % _PARTS == 1], _MOST_HELD)
-    kept = _thinned(np.setdiff1d(np.arange(len(counts)), held), _MOST_KEPT)
+    kept = thinned(np.setdiff1d(np.arange(len(counts)), held), _MOST_KEPT)
     try:
         predictor = job.config.trial(job, made, kept.tolist())
     except InputError:  # What is left lacks something that the method needs.
@@ -107,10 +103,6 @@ def _evidence(excess: Array) -> float:
 
 def _estimates(seen: Sequence[Seen], factors: Array) -> Array:
     return np.array([divide(p, factors) / len(p) for p, _ in seen])
-
-
-def _thinned(indices: Array, most: int) -> Array:
-    return np.unique(indices[np.linspace(0, len(indices) - 1, most).round().astype(int)])
 
 
 def _count(classes: int, sample: Sample) -> Array:
