@@ -52,8 +52,12 @@ MaskFolder = Annotated[
     str | None, _option("NAME", "Use only the masks in subfolders of this name.")
 ]
 SeveralMasks = Annotated[
-    Literal["classes", "objects"] | None,
-    _option("classes|objects", "Whether an image has a mask for each class or for each object."),
+    Literal["classes", "numbered", "objects"] | None,
+    _option(
+        "MEANING",
+        "What each of an image's masks marks: classes (a_cat.png), numbered "
+        "(classes such as a_grade1.png) or objects (a_1.png).  [default: detected]",
+    ),
 ]
 Kind = Annotated[
     _Kinds | None,

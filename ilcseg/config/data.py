@@ -31,6 +31,7 @@ _FOR_EVERY_LAYOUT = {
     "calibrate_areas",
 }
 
+SeveralMasks = Literal["classes", "numbered", "objects"]
 ShapeKind = Literal["labelme", "coco", "cvat", "yolo", "geojson"]
 MaskKind = Literal["index", "grey", "colour", "binary", "objects", ShapeKind]
 Pages = Literal["bands", "planes"] | None
@@ -84,7 +85,7 @@ class DataConfig(Naming):
     image_folder: str = ""
     mask_folder: str = ""
     #: An image has a black and white mask for each class or for each object.
-    several_masks: Literal["classes", "objects"] | None = None
+    several_masks: SeveralMasks | None = None
     #: An image without a mask is left out, or is all background.
     no_mask: Literal["unlabelled", "background"] = "unlabelled"
     #: Masks of the field of view. Pixels outside it are unlabelled.

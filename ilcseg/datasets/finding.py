@@ -58,7 +58,7 @@ def pair_files(files: Files, config: DataConfig, images: Path, masks: Path) -> P
     for naming in (config, *config.more_namings):
         image = Affix(naming.image_prefix, naming.image_suffix)
         if config.several_masks:
-            pairing = several.pair_several(left, image, config.several_masks == "classes")
+            pairing = several.pair_several(left, image, config.several_masks)
         else:
             pairing = pair_up(left, image, Affix(naming.mask_prefix, naming.mask_suffix))
         pairs += pairing.pairs

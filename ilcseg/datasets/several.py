@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from ilcseg.config.data import SeveralMasks
 from ilcseg.datasets.dataset import Pair
 from ilcseg.datasets.labels.protocol import OBJECT
 from ilcseg.datasets.pairing import Affix, Files, Pairing, pairing_of
@@ -31,16 +32,18 @@ class Claim(NamedTuple):
         return "/".join((*self.folders, self.words)).strip("/")
 
     @property
+    def full_name(self) -> str:
+        """With any numbers that it has."""
+        return next(filter(None, map(_without_generic, (*self.folders[::-1], self.words))), "")
+
+    @property
     def class_name(self) -> str:
-        """Empty if the rest only numbers an object."""
-        for folder in reversed(self.folders):
-            if name := _without_generic(folder):
-                return name
+        """Without a number that counts objects. Empty if the rest is only that."""
+        if any(map(_without_generic, self.folders)):
+            return self.full_name
         if numbered := _NUMBERED_CLASS.search(self.words):
             return numbered[0]
-        return re.sub(r"(^|[-_. ])\d+(?=$|[-_. ])|\d+$", "", _without_generic(self.words)).strip(
-            "-_. "
-        )
+        return re.sub(r"(^|[-_. ])\d+(?=$|[-_. ])|\d+$", "", self.full_name).strip("-_. ")
 
 
 def _without_generic(text: str) -> str:
@@ -103,14 +106,15 @@ def claims_in(files: Files, image: Affix) -> dict[Path, Claim]:
     return claims(names, masks)
 
 
-def pair_several(files: Files, image: Affix, of_classes: bool) -> Pairing:
+def pair_several(files: Files, image: Affix, meaning: SeveralMasks) -> Pairing:
     found = claims_in(files, image)
     # Asked for classes where the masks are only numbered, each number is a class.
     is_named = any(claim.class_name for claim in found.values())
     owned: dict[Path, dict[Path, str]] = {}
     for mask, claim in found.items():
         name = claim.class_name if is_named else claim.rest.strip("-_. ")
-        owned.setdefault(claim.image, {})[mask] = name if of_classes and name else OBJECT
+        names = {"classes": name, "numbered": claim.full_name or name, "objects": OBJECT}
+        owned.setdefault(claim.image, {})[mask] = names[meaning] or OBJECT
     pairs = [
         Pair(
             image.strip(files.images[path]) or "", path, tuple(masks), classes=tuple(masks.values())

@@ -120,7 +120,7 @@ def _decide_classes(
     config = notes.data(**request.keys("mask_kind"))
     masked = [pair for pair in pairs if pair.masks]
     if config.goes_by_name:
-        census = named.take_census(pairs, config, executor, memory)
+        census = named.take_census(pairs, config, request, executor, memory)
         named.decide_named_classes(census, masked[0].masks[0], request, notes)
     else:
         parts = list(executor.map(tally_pair, masked, config, "masks", memory=memory))

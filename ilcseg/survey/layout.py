@@ -184,13 +184,19 @@ def _state(plan: _Plan, request: Request, notes: Notes) -> None:
     keys: dict[str, Any] = first.keys
     if plan.several:
         meaning = request.given.get("several_masks") or meaning_of(plan.several)
+        things = "objects" if meaning == "objects" else "classes"
         mask, claim = next(iter(plan.several.items()))
         notes.decide(
-            f"An image has a mask for each of its {meaning}, as {claim.image.name} has "
+            f"An image has a mask for each of its {things}, as {claim.image.name} has "
             f"{Path(*mask.parts[-2:])}. Smaller masks cover larger ones.",
             **keys,
             several_masks=meaning,
         )
+        if meaning == "classes" and "" != claim.class_name != claim.full_name:
+            notes.tell(
+                f"The number in {mask.name} counts objects of the class {claim.class_name!r}. If "
+                "each number is a class, pass --several-masks numbered."
+            )
         return
     if others:
         keys |= {"more_namings": [naming.keys for naming in others]}

@@ -46,7 +46,8 @@ def open_labelled(
     memory = rasters.memory_for(pairs, config)
     read: Callable[[Pair], Array]
     if config.goes_by_name:
-        read = _by_name(named.take_census(pairs, config, executor, memory), config, model, request)
+        census = named.take_census(pairs, config, request, executor, memory)
+        read = _by_name(census, config, model, request)
     else:
         masked = [pair for pair in pairs if pair.masks]
         parts = list(executor.map(tally_pair, masked, config, "masks", memory=memory))

@@ -16,6 +16,7 @@ from ilcseg.io.legend import BACKGROUND, is_background, pack, standard_colour
 from ilcseg.io.masks import UNPAINTED
 from ilcseg.io.rasters import open_raster
 from ilcseg.runtime.executor import Executor
+from ilcseg.survey.boxes import check_not_boxes
 from ilcseg.survey.classes import check_count
 from ilcseg.survey.notes import Notes, Request, some
 from ilcseg.survey.tallies import count_codes
@@ -46,7 +47,7 @@ class Census:
 
 
 def take_census(
-    pairs: Sequence[Pair], config: DataConfig, executor: Executor, memory: int
+    pairs: Sequence[Pair], config: DataConfig, request: Request, executor: Executor, memory: int
 ) -> Census:
     census = Census()
     for each in executor.map(_census_of, pairs, config, "labels", memory=memory):
@@ -67,6 +68,8 @@ def take_census(
             f"{first}: most of the shapes lie outside their image, as if drawn on a larger one; "
             "give the images at the size that they were labelled at"
         )
+    if not request.keys("mask_kind"):
+        check_not_boxes(pairs, config)
     return census
 
 

@@ -1,7 +1,7 @@
 """Decides whether an image's several masks are its classes, its objects, or rivals."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import combinations, islice
 from pathlib import Path
 
@@ -19,6 +19,11 @@ from ilcseg.survey.tallies import count_codes
 
 # Names of another version of the labels, rather than of a class.
 _VERSION = re.compile(r"\b(manual|(ground ?)?truth|annotat[a-z]+|observer|target|fov|roi)\b", re.I)
+# Words whose number is a kind of thing, and hardly ever counts things.
+_RANK = re.compile(
+    r"(?<![a-z])(grade|stage|type|level|phase|score|category|pattern|zone|layer|gleason)$", re.I
+)
+_MOST_RANKS = 20
 _RANDOM_NAME = re.compile("[0-9a-f-]{16}")
 _CHECKED_IMAGES, _CHECKED_MASKS = 5, 8
 _DARK, _SOFT = 48, 16
@@ -52,7 +57,7 @@ def _is_believable(found: dict[Path, Claim]) -> bool:
 
 
 def meaning_of(found: dict[Path, Claim]) -> str:
-    """Whether the masks are of "classes" or of "objects"."""
+    """Whether the masks are of "classes", of "numbered" classes or of "objects"."""
     names = {claim.class_name for claim in found.values()}
     kinds = {re.sub(r"[-_. \d]", "", claim.rest) for claim in found.values()}
     if any(_RANDOM_NAME.search(claim.words) for claim in found.values()):
@@ -60,10 +65,45 @@ def meaning_of(found: dict[Path, Claim]) -> str:
     if names == {""} and len(kinds) == 1:
         return "objects"
     if "" not in names and not any(_VERSION.search(re.sub(r"[_\d]", " ", n)) for n in names):
-        return "classes"
+        return _meaning_of_numbers(found)
     unlike = {re.sub(r"\d", "", claim.rest): mask for mask, claim in found.items()}
     first, *_, last = [*unlike.values()] * 2
     raise _choice(f"{first}: this and {last} may be two kinds of mask")
+
+
+def _meaning_of_numbers(found: dict[Path, Claim]) -> str:
+    """a_cat1 and a_cat2 are two objects of a class, and a_grade1 and a_grade2 are two classes."""
+    numbers: dict[str, dict[Path, frozenset[int]]] = {}
+    for claim in found.values():
+        if claim.full_name != claim.class_name:
+            own = numbers.setdefault(claim.class_name, {})
+            number = int(re.findall(r"\d+", claim.full_name)[-1])
+            own[claim.image] = own.get(claim.image, frozenset()) | {number}
+    used = {name: frozenset.union(*own.values()) for name, own in numbers.items()}
+    several = [name for name in used if len(used[name]) > 1]
+    ranked = [name for name in several if _RANK.search(name)]
+    if several and ranked == several:
+        return "numbered"
+    everything: dict[Path, frozenset[int]] = {}
+    for own in numbers.values():
+        everything |= {image: everything.get(image, each) | each for image, each in own.items()}
+    for name in several:
+        sets = list(numbers[name].values())
+        are_ids = len(used[name]) > _MOST_RANKS or sum(map(len, sets)) == len(used[name]) > 2
+        if name in ranked or not (are_ids or _count_up(sets) or _count_up(everything.values())):
+            mask = next(mask for mask, claim in found.items() if claim.class_name == name)
+            raise InputError(
+                f"{mask}: the number after {name!r} may count objects or name a class; pass "
+                f"--several-masks classes if all are of the class {name!r}, or --several-masks "
+                "numbered if each number is a class"
+            )
+    return "classes"
+
+
+def _count_up(sets: Collection[frozenset[int]]) -> bool:
+    """Whether each image's numbers start alike and leave no gap, but end where they will."""
+    first = min(map(min, sets))
+    return len(set(sets)) > 1 and all(max(each) - first + 1 == len(each) for each in sets)
 
 
 def check_several(pairs: Sequence[Pair], config: DataConfig) -> None:

@@ -10,14 +10,13 @@ import rasterio
 import tifffile
 from PIL import Image
 from rasterio.control import GroundControlPoint
-from rasterio.transform import from_origin
 
 import ilcseg
 from ilcseg.batch import scenes
 from ilcseg.errors import InputError
 from ilcseg.io.rasters.scale import Scale
 
-UTM = {"crs": "EPSG:32630", "transform": from_origin(500_000, 4_000_000, 10, 10)}
+UTM = {"crs": "EPSG:32630", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)}
 
 
 def write_map(path, pixels, place=UTM, nodata=0) -> None:
@@ -63,7 +62,7 @@ def test_a_map_keeps_its_place_and_its_nodata(cli, files, any_model):
 
 
 def test_degrees_give_square_metres(cli, files, model):
-    place = {"crs": "EPSG:4326", "transform": from_origin(10, 60, 1e-4, 1e-4)}
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(1e-4, 0, 10, 0, -1e-4, 60)}
     write_map("a.tif", files.picture(), place, None)
     cli("segment", model, "a.tif", "-o", "out", "--areas")
     (row,) = files.rows("out/areas.csv")

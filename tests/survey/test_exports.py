@@ -2,11 +2,17 @@
 
 import base64
 import json
+import tracemalloc
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from pycocotools import mask as coco
+
+from ilcseg.datasets.labels import kind_of, read_pages
+from ilcseg.datasets.labels.protocol import Options
+from ilcseg.errors import InputError
 
 WALL, WINDOW = (4, 4, 44, 40), (10, 10, 20, 22)
 EXPECTED = np.full((48, 64), "background")
@@ -19,7 +25,7 @@ def ring(left, top, right, bottom):
 
 def write(name, content):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
+    Path(name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
 
 
 def coco_file(segmentations, names=("a.jpg", "empty.jpg")):
@@ -92,6 +98,9 @@ EXPORTS = {
     },
     "coco with ids as floats": {
         "masks/x.json": json.dumps(coco_file(as_polygons())).replace('_id": 0', '_id": 0.0')
+    },
+    "coco with a BOM and NaN": {
+        "masks/x.json": "\ufeff" + json.dumps(coco_file(as_polygons()) | {"x": [np.nan, -np.inf]})
     },
     "yolo from label studio": {
         "masks/labels/a.txt": yolo_file(),
@@ -172,6 +181,19 @@ def test_cvats_ellipses_turn_and_its_lines_have_a_width(project):
 def test_boxes_alone_are_not_outlines(project, name, content):
     write(f"masks/{name}", content)
     assert "only boxes, which are not outlines" in project.refused()
+
+
+@pytest.mark.parametrize("kind", ["coco", "yolo"])
+def test_rectangles_are_boxes_unless_the_objects_fill_them(project, kind):
+    corners = cv2.boxPoints(((32, 24), (30, 20), 20 * (kind == "yolo")))
+    write("masks/x.json", coco_file([[corners.ravel().tolist()]], ["a.jpg"]))
+    write("masks/a.txt", "0 " + " ".join(map(str, (corners / (64, 48)).ravel())))
+    folders = ("images", "masks/x.json" if kind == "coco" else "masks/a.txt")
+    project.save("images/a.jpg", cv2.fillPoly(project.photo(), [corners.astype(int)], (200,) * 3))
+    filled = project.labels(folders=folders)["a"]
+    project.save("images/a.jpg", cv2.circle(project.photo(), (32, 24), 10, (200,) * 3, -1))
+    assert "its polygons are boxes" in project.refused(folders=folders)
+    assert np.array_equal(project.labels("--mask-kind", kind, folders=folders)["a"], filled)
 
 
 def test_a_box_among_outlines_is_neither_object_nor_background(project):
@@ -314,6 +336,9 @@ def test_labelmes_masks_are_decoded_only_once_the_size_fits(project):
 
 ON_A_LARGER_IMAGE = [feature((x, 9, x + 9, 20), **qupath("a")) for x in range(0, 250, 25)]
 ON_A_PLANE = [feature(WALL, {"plane": {"c": -1, "z": 3, "t": 0}}, **qupath("a"))]
+WITHOUT_SIZES = coco_file([{"size": [3, 4], "counts": [2, 10]}]) | {
+    "images": [{"id": 0, "file_name": "a.jpg"}]
+}
 ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
 
 
@@ -327,6 +352,8 @@ ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
         ("x.xml", cvat_file(CVAT_WINDOW).replace('"64"', '"32"'), "its size is 32×48"),
         ("x.json", '{"categories": ' + "[" * 50_000, "nested too deeply"),
         ("x.json", coco_file([{"size": [22000, 22000], "counts": "0"}]), "not the size of its"),
+        ("x.json", WITHOUT_SIZES, "its size is 4×3"),
+        ("x.json", coco_file([[[0, 0, 9, 9, 0, np.nan]]]), "not valid COCO"),
         ("x.json", coco_file([], ["b.jpg"]), "lists no image that is in"),
         ("x.json", coco_file([], ["a.jpg", "a.jpg"]), "a.jpg is listed twice"),
         ("a.json", {"shapes": [], "imageWidth": 22000, "imageHeight": 22000}, "size is 22000×"),
@@ -341,3 +368,24 @@ ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
 def test_faulty_files_are_named(project, name, content, message):
     write(f"masks/{name}", content)
     assert message in project.refused()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("x.json", json.dumps(coco_file([[[0.5] * 200_000], []]))[:-3]),
+        ("x.json", json.dumps(coco_file([[[0.5] * 200_000], []])).replace('_id": 3', '_id": 4')),
+        ("a.json", json.dumps({"shapes": [{"label": "a", "points": [[0.5, 1]] * 100_000}, {}]})),
+        ("a.geojson", json.dumps([feature(WALL, {"coordinates": [[[0.5, 1]] * 100_000]}), {}])),
+        ("x.xml", cvat_file(CVAT_WALL.format(0) * 20_000)[:-3]),
+    ],
+    ids=["cut short", "unknown id", "labelme", "geojson", "cvat"],
+)
+def test_a_faulty_document_is_refused_before_it_is_unpacked(name, content):
+    write(name, content)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="not valid"):
+        read_pages(Path(name), kind_of(Path(name)), Options())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4e6

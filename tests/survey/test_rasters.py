@@ -8,14 +8,14 @@ import pytest
 import rasterio
 import tifffile
 from rasterio import warp
-from rasterio.transform import from_origin, xy
+from rasterio.transform import xy
 
 from ilcseg.arrays import VOID
 from ilcseg.survey import rasters
 
 MASK = np.zeros((48, 64), np.uint8)
 MASK[8:20, 10:30] = 1
-GRID = from_origin(500_000, 4_000_000, 10, 10)
+GRID = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)
 
 
 def noise(*shape):
@@ -49,7 +49,7 @@ def test_bands_are_chosen_and_nodata_is_unlabelled(project):
 
 def test_a_mask_on_another_grid_is_aligned(project):
     geotiff("images/a.tif", noise(3, 48, 64))
-    geotiff("masks/a.tif", MASK[None, 4::2, ::2], from_origin(500_000, 4_000_000 - 40, 20, 20))
+    geotiff("masks/a.tif", MASK[None, 4::2, ::2], GRID @ rasterio.Affine(2, 0, 0, 0, 2, 4))
     labels = project.labels(folders=("images/a.tif", "masks/a.tif"))["a"]
     assert np.array_equal(labels == "object", MASK)
     assert (labels[:4] == "").all()
@@ -81,7 +81,7 @@ def layer(crs, member, boxes):
 )
 def test_a_layer_labels_each_image_that_it_lies_over(project, crs, member):
     for name, east in (("a", 0), ("b", 200), ("far", 90_000)):
-        geotiff(f"images/{name}.tif", noise(3, 48, 64), from_origin(500_000 + east, 4e6, 10, 10))
+        geotiff(f"images/{name}.tif", noise(3, 48, 64), GRID.translation(east, 0) @ GRID)
     labels = project.labels(folders=layer(crs, member, [("lake", (10, 8, 30, 20))]))
     assert list(labels) == ["a", "b"]
     assert np.array_equal(labels["a"] == "lake", MASK)

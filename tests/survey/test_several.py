@@ -62,6 +62,29 @@ def test_numbered_masks_are_classes_if_asked(project):
 
 
 @pytest.mark.parametrize(
+    ("masks", "classes"),
+    [
+        ("a_grade1 a_grade2 b_grade1", ["grade1", "grade2"]),
+        ("a_cell_1 a_cell_2 b_cell_1", ["cell"]),
+        ("a_cat0 a_dog1 b_dog0 b_cat1 b_cat2", ["cat", "dog"]),
+        ("a_cell7 a_cell9 b_cell8", ["cell"]),
+        ("a_rust1 a_rust2 b_rust2", None),
+        ("a_rust_1 a_rust_2 b_rust_1 b_rust_2", None),
+    ],
+)
+def test_a_number_after_a_word_counts_objects_or_names_a_class(project, masks, classes):
+    for place, name in enumerate(masks.split()):
+        project.save(f"images/{name[0]}.jpg")
+        project.save(f"masks/{name}.png", np.roll(DOG, 10 * place, axis=1))
+    if classes:
+        assert project.init().legend.names == ("background", *classes)
+    else:
+        assert "--several-masks numbered" in project.refused()
+        assert len(project.init("--several-masks", "numbered").legend.names) == 3
+        assert project.init("--several-masks", "classes").legend.names == ("background", "rust")
+
+
+@pytest.mark.parametrize(
     ("cat", "dog", "choice"),
     [
         ("masks/{}_manual1.png", "masks/{}_manual2.png", ("--mask-suffix", "_manual1")),

@@ -23,18 +23,18 @@ def recognises(start: bytes) -> bool:
 
 
 def read(path: Path, options: Options) -> list[Page]:
-    root = read_xml(path)
-    if root.find("track") is not None:
+    return [_page(element, options) for element in read_xml(path, ("image", "track"))]
+
+
+def _page(image: Element, options: Options) -> Page:
+    if image.tag == "track":
         raise ValueError('it has the tracks of a video, unlike "CVAT for images"')
-    return [
-        Page(
-            [shape for element in image for shape in _shapes(element, options)],
-            stated_size(image.get("height"), image.get("width")),
-            # A project's export has a folder for each subset, which the names leave out.
-            "/".join(filter(None, (image.get("subset"), image.attrib["name"]))),
-        )
-        for image in root.findall("image")
-    ]
+    return Page(
+        [shape for element in image for shape in _shapes(element, options)],
+        stated_size(image.get("height"), image.get("width")),
+        # A project's export has a folder for each subset, which the names leave out.
+        "/".join(filter(None, (image.get("subset"), image.attrib["name"]))),
+    )
 
 
 def _shapes(element: Element, options: Options) -> Iterator[Shape]:

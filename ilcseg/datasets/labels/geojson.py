@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Raw
+from msgspec.json import Decoder
 
 from ilcseg.arrays import Array
-from ilcseg.datasets.labels.documents import read_json
+from ilcseg.datasets.labels.documents import NOTHING, Record, read_json, unpacked
 from ilcseg.datasets.labels.protocol import IGNORE, NAMELESS, Canvas, Options, Page, class_name
 from ilcseg.datasets.labels.shapes import Line, Polygon, Shape, as_points, polygon
 from ilcseg.errors import InputError
@@ -29,30 +31,51 @@ _LONGITUDE_LATITUDE = "OGC:CRS84"
 _EVERYWHERE = 1e7 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
+class _Feature(Record):
+    geometry: Raw
+    properties: Raw = NOTHING
+
+
+class _Document(Record):
+    """A collection of features, or one by itself."""
+
+    type: str = ""
+    features: list[_Feature] | None = None
+    crs: Raw = NOTHING
+    geometry: Raw = NOTHING
+    properties: Raw = NOTHING
+
+
 def recognises(start: bytes) -> bool:
     is_empty = start.strip() == b"[]"
     return is_empty or any(word in start for word in (b'"FeatureCollection"', b'"Feature"'))
 
 
 def read(path: Path, options: Options) -> list[Page]:
-    document = read_json(path)
+    document = read_json(path, Decoder[_Document | list[_Feature]](_Document | list[_Feature]))
     if isinstance(document, list):
-        document = {"features": document}
-    features = [document] if document.get("type") == "Feature" else document["features"]
-    properties = [feature.get("properties") or {} for feature in features]
-    fields = list(dict.fromkeys(field for each in properties for field in each))
+        document = _Document(features=document)
+    is_single = document.type == "Feature"
+    features = (
+        [_Feature(document.geometry, document.properties)] if is_single else document.features
+    )
+    if features is None:
+        raise KeyError("features")
+    keys_of = Decoder(dict[str, Raw] | None).decode
+    fields = list({field: None for each in features for field in keys_of(each.properties) or ()})
     field = _class_field(path, fields, options.class_field) if features else None
     shapes: list[Shape] = []
     detections: list[Shape] = []
-    for feature, each in zip(features, properties, strict=True):
-        if geometry := feature["geometry"]:
+    for feature in features:
+        if geometry := unpacked(feature.geometry):
+            each = unpacked(feature.properties) or {}
             _check_plane(path, geometry.get("plane") or {})
             is_detected = each.get("objectType", each.get("object_type")) in ("detection", "cell")
             found = _shapes(geometry, _label(each.get(field)), options.line_width)
             (detections if is_detected else shapes).extend(found)
     if _QUPATH_FIELDS.intersection(fields):
         return [Page(_within_work_areas(shapes, detections))]
-    crs = str(document["crs"]["properties"]["name"]) if document.get("crs") else None
+    crs = str(stated["properties"]["name"]) if (stated := unpacked(document.crs)) else None
     return [Page(shapes, place=_Placing(path, crs), is_map=True)]
 
 

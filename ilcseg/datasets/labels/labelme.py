@@ -6,15 +6,16 @@ import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from msgspec import Raw
+from msgspec.json import Decoder
 from PIL import Image, ImageDraw
 from PIL.PngImagePlugin import PngImageFile
 from platformdirs import user_cache_path
 
 from ilcseg.arrays import Array
-from ilcseg.datasets.labels.documents import read_json
+from ilcseg.datasets.labels.documents import NOTHING, Plain, Record, read_json, unpacked
 from ilcseg.datasets.labels.protocol import Options, Page, class_name, stated_size
 from ilcseg.datasets.labels.shapes import Line, Shape, as_points
 from ilcseg.errors import InputError
@@ -29,23 +30,37 @@ _FARTHEST = 1e6
 _LARGEST_PATCH = 100e6
 
 
+class _Item(Record):
+    label: Plain
+    points: Raw
+    shape_type: str | None = None
+    mask: Raw = NOTHING
+
+
+class _Document(Record, rename="camel"):
+    shapes: list[_Item]
+    image_height: Plain = None
+    image_width: Plain = None
+    image_data: Raw = NOTHING
+
+
 def recognises(start: bytes) -> bool:
     return b'"shapes":' in start.replace(b" ", b"") or b'"imageData"' in start
 
 
 def read(path: Path, options: Options) -> list[Page]:
-    document = read_json(path)
-    shapes = [_shape(item, layer, options) for layer, item in enumerate(document["shapes"])]
-    return [Page(shapes, stated_size(document.get("imageHeight"), document.get("imageWidth")))]
+    document = read_json(path, Decoder(_Document))
+    shapes = [_shape(item, layer, options) for layer, item in enumerate(document.shapes)]
+    return [Page(shapes, stated_size(document.image_height, document.image_width))]
 
 
 def embedded_image(path: Path) -> Path | None:
     """The image that a file carries inside, as a file in the user's cache folder."""
     try:
-        if not (text := read_json(path).get("imageData")):
+        if not (text := unpacked(read_json(path, Decoder(_Document)).image_data)):
             return None
         content = base64.b64decode(text)
-    except (ValueError, TypeError, AttributeError, OSError) as error:
+    except (ValueError, TypeError, OSError) as error:
         raise InputError(f"{path}: not valid {TITLE} ({error}); export it again") from None
     folder = user_cache_path("ilcseg") / "labelme" / hashlib.sha256(content).hexdigest()[:16]
     image = folder / (path.stem + (".png" if content.startswith(b"\x89PNG") else ".jpg"))
@@ -55,11 +70,11 @@ def embedded_image(path: Path) -> Path | None:
     return image
 
 
-def _shape(item: dict[str, Any], layer: int, options: Options) -> Shape:
-    label, points, order = class_name(item["label"]), as_points(item["points"]), (layer, 0)
+def _shape(item: _Item, layer: int, options: Options) -> Shape:
+    label, points, order = class_name(item.label), as_points(unpacked(item.points)), (layer, 0)
     if np.abs(points).max() > _FARTHEST:
         raise ValueError("a point lies far outside any image")
-    match item.get("shape_type") or "polygon":
+    match item.shape_type or "polygon":
         case "polygon" | "oriented_rectangle" if len(points) > 1:
             return _Inked(label, points, order, "polygon")
         case "rectangle":
@@ -70,7 +85,7 @@ def _shape(item: dict[str, Any], layer: int, options: Options) -> Shape:
         case "line" | "linestrip" | "point" | "polygon":
             return Line(label, points, order, options.line_width)
         case "mask":
-            return _patch(label, points, layer, item["mask"])
+            return _patch(label, points, layer, unpacked(item.mask))
         case other:
             raise ValueError(f"unknown shape_type {other!r}")
 

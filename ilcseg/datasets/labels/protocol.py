@@ -67,11 +67,8 @@ class Page:
         """The shapes that may touch the window, in pixels."""
         if not self.shapes:
             return []
-        points, ends = self._points
-        if self.place:
-            points = self.place(points, image)
-        low = np.minimum.reduceat(points, ends[:-1]) - self._margin
-        high = np.maximum.reduceat(points, ends[:-1]) + self._margin
+        points, low, high = self._placed(image)
+        ends = self._points[1]
         rows, columns = window
         near = (high > (columns.start, rows.start)) & (low < (columns.stop, rows.stop))
         return [
@@ -88,6 +85,24 @@ class Page:
             code = codes.setdefault(shape.label if shape.is_outline else IGNORE, len(codes))
             shape.paint(drawn, (columns.start, rows.start), code)
         return Drawing(drawn, tuple(codes))
+
+    def _placed(self, image: Canvas) -> tuple[Array, Array, Array]:
+        """The points in pixels, and each shape's corners. A map's serve the next window too."""
+        for last, placed in self._last_placed:
+            if last == image:
+                return placed
+        points, ends = self._points
+        if self.place:
+            points = self.place(points, image)
+        low = np.minimum.reduceat(points, ends[:-1]) - self._margin
+        high = np.maximum.reduceat(points, ends[:-1]) + self._margin
+        if self.is_map:
+            self._last_placed[:] = [(image, (points, low, high))]
+        return points, low, high
+
+    @cached_property
+    def _last_placed(self) -> list[tuple[Canvas, tuple[Array, Array, Array]]]:
+        return []
 
     @cached_property
     def _points(self) -> tuple[Array, Array]:
@@ -121,7 +136,7 @@ def class_name(label: object) -> str:
     return "background" if name == "_background_" else name
 
 
-def stated_size(height: int | str | None, width: int | str | None) -> tuple[int, int] | None:
+def stated_size(height: float | str | None, width: float | str | None) -> tuple[int, int] | None:
     """Some tools write 0 or nothing."""
     size = int(float(height or 0)), int(float(width or 0))
     return size if all(size) else None

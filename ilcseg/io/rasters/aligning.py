@@ -78,10 +78,10 @@ def _project(image: Raster, mask: Raster, rows: Array, columns: Array) -> tuple[
     assert image.geo and mask.geo
     onto_ground: Affine = image.geo.transform
     onto_mask: Affine = mask.geo.transform
-    x, y = onto_ground * tuple(np.meshgrid(columns, rows))
+    x, y = onto_ground @ tuple(np.meshgrid(columns, rows))
     with decoding(mask.name):
         if image.geo.crs and mask.geo.crs and image.geo.crs != mask.geo.crs:
             systems = CRS.from_wkt(image.geo.crs), CRS.from_wkt(mask.geo.crs)
             x, y = np.reshape(transform(*systems, x.ravel(), y.ravel()), (2, *x.shape))
-        x, y = ~onto_mask * (x, y)
+        x, y = ~onto_mask @ (x, y)
     return y, x

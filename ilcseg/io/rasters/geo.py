@@ -102,7 +102,7 @@ class Geo:
         assert self.affine is not None
         crs = CRS.from_wkt(self.crs)
         unit = crs.units_factor[1]
-        y = (self.affine * (shape[1] / 2, rows))[1] * unit
+        y = (self.affine @ (shape[1] / 2, rows))[1] * unit
         if crs.is_geographic:
             latitude, east, north = y, unit, unit
         elif "Pseudo-Mercator" in str(self.crs):
