@@ -381,7 +381,7 @@ def test_faulty_files_are_named(project, name, content, message):
     ],
     ids=["cut short", "unknown id", "labelme", "geojson", "cvat"],
 )
-def test_a_faulty_document_is_refused_before_it_is_unpacked(name, content):
+def test_a_faulty_document_is_refused_before_it_is_unpacked(project, name, content):
     write(name, content)
     tracemalloc.start()
     with pytest.raises(InputError, match="not valid"):
