@@ -26,14 +26,14 @@ def rebuilt(model, changes=None, **arrays):
 
 
 def test_labels_are_the_argmax_of_probabilities_that_sum_to_one(model, photos):
-    result = model.segment(photos[0])
+    result = model.segment(photos[0], scale="native")
     assert result.probabilities.shape == (150, 200, 5)
     np.testing.assert_allclose(result.probabilities.sum(axis=2), 1, atol=1e-5)
     np.testing.assert_array_equal(result.labels, result.probabilities.argmax(axis=2))
 
 
 def test_rows_are_counted_as_in_a_slice(model, photos):
-    result = model.segment(photos[0])
+    result = model.segment(photos[0], scale="native")
     for top, bottom in [(31, 47), (-60, 150), (-60, -2), (-900, 3), (140, 900), (9, 2)]:
         rows = result.probability_rows(top, bottom)
         np.testing.assert_array_equal(rows, result.probabilities[top:bottom])
@@ -55,10 +55,10 @@ def test_tiles_give_the_labels_of_the_whole_image(model, photos, monkeypatch):
         [np.hstack([photos[n] for n in rng.integers(6, size=15)]) for _ in range(19)]
     )
     mosaic = np.ascontiguousarray(mosaic[:2833, :2977])
-    whole = model.segment(mosaic).labels
+    whole = model.segment(mosaic, scale="native").labels
     monkeypatch.setattr(predictor, "TILE_PIXELS", 2400**2)
     assert len(model.predictor.windows(mosaic.shape, 2400**2)) >= 4
-    same = (model.segment(mosaic).labels == whole).mean()
+    same = (model.segment(mosaic, scale="native").labels == whole).mean()
     assert same >= (0.999 if model.config.preset == "fast" else 0.99)
 
 
@@ -88,9 +88,11 @@ def test_every_array_is_checked(model):
 
 def test_a_result_does_not_change_with_the_callers_array(model, photos):
     frame = photos[0].copy()
-    result = model.segment(frame)
+    result = model.segment(frame, scale="native")
     frame[:] = photos[1]
-    np.testing.assert_array_equal(result.probabilities, model.segment(photos[0]).probabilities)
+    np.testing.assert_array_equal(
+        result.probabilities, model.segment(photos[0], scale="native").probabilities
+    )
 
 
 def test_a_scale_takes_the_place_of_the_working_size(model, photos):
