@@ -144,8 +144,10 @@ class Model:
 
     def scale_for(self, rasters: Sequence[Raster], asked: Choice | None = None) -> Scale:
         """The scale for images of one shape and pixel size, judged by a few of them."""
-        config = self.config
-        return choose_scale(self.profile, config.working_size, config.upright, rasters, asked)
+        config, windowed = self.config, bool(self.config.data.window)
+        return choose_scale(
+            self.profile, config.working_size, config.upright, rasters, asked, windowed
+        )
 
     def predict(
         self,

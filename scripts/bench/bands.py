@@ -34,7 +34,10 @@ def bands(setup: Setup) -> Iterator[str]:
     three = ilcseg.fit(list(map(_rgb, scenes)), masks, overrides=_SHORT_TRAINING)
     images = [_scene(seed, _SIDE)[0] for seed in range(5, 11)]
     photos = {id(image): _rgb(image) for image in images}
-    contestants = {"13": many.segment, "3": lambda image: three.segment(photos[id(image)])}
+    contestants = {
+        "13": lambda image: many.segment(image, scale="native"),
+        "3": lambda image: three.segment(photos[id(image)], scale="native"),
+    }
     times = (ms * 1e6 / _SIDE**2 for ms in side_by_side(contestants, images).values())
     ratio = Ratio("13 bands of 16 bits / RGB", *times, "ns", 2, at_most=True)
     yield ratio_table(f"Time for each pixel of {_SIDE}×{_SIDE}, at native scale", [ratio])

@@ -80,7 +80,8 @@ def test_degenerate_images(cli, files, any_model):
     images |= {"black": flat, "white": flat + 255}
     for name, rgb in images.items():
         Image.fromarray(rgb).save(f"in/{name}.png")
-    done = cli("segment", any_model, "in", "-o", "out", "--probabilities", "--areas", "--overlays")
+    options = ("--probabilities", "--areas", "--overlays", "--scale", "native")
+    done = cli("segment", any_model, "in", "-o", "out", *options)
     assert done.code == 0, done.err
     for name, rgb in images.items():
         assert files.mask(f"out/{name}.png").shape == rgb.shape[:2]
@@ -92,7 +93,8 @@ def test_degenerate_images(cli, files, any_model):
 def test_overlays_probabilities_and_areas_are_the_models(cli, files, any_model, monkeypatch):
     monkeypatch.setattr(probabilities, "_STRIP_VALUES", 64 * 5 * 7)
     files.photos("in/a.png")
-    done = cli("segment", any_model, "in", "-o", "out", "--probabilities", "--areas", "--overlays")
+    options = ("--probabilities", "--areas", "--overlays", "--scale", "native")
+    done = cli("segment", any_model, "in", "-o", "out", *options)
     assert done.code == 0
     model = ilcseg.load(any_model)
     result = model.segment(files.picture())

@@ -98,6 +98,7 @@ def test_images_of_100_megapixels_fit_in_2_gb(files, spawn, tiny_original, prese
     cv2.imwrite("in/a.jpg", cv2.resize(files.picture(size=(400, 400)), (10_000, 10_000)))
     os.link("in/a.jpg", "in/b.jpg")
     options = ("--jobs", 2, "--areas", "--overlays", "--probabilities")
+    options += ("--scale", "fit" if preset == "scenes" else "native")
     peak = peak_megabytes(spawn("segment", "model.h5", "in", "-o", "out", *options, before=AT_EXIT))
     assert files.mask("out/b.png").shape == (10_000, 10_000)
     for name in "ab":

@@ -43,8 +43,9 @@ def choose_scale(
     upright: bool,
     rasters: Sequence[Raster],
     asked: Choice | None,
+    windowed: bool = False,
 ) -> Scale:
-    """For rasters of one shape and pixel size."""
+    """For rasters of one shape and pixel size. A `windowed` model learned from parts of scenes."""
     if asked not in (None, "fit", "native"):
         raise InputError(f"the scale {asked!r} is not known; give fit or native")
     raster = rasters[0]
@@ -65,13 +66,13 @@ def choose_scale(
 
     is_photo = upright and not profile.pixel_sizes and bool(profile.white or not profile.ranges)
     found = _by_detail(profile, rasters) if _has_a_scale(profile, is_photo) else None
-    if not found and working_size and not is_photo and side > usual:
+    if not (found or is_photo or windowed) and side > usual:
         raise InputError(
             f"{raster.name}: is larger than the training images ({side} pixels against "
-            f"{usual:g}), and its detail does not tell its scale; give --scale native if "
-            f"{_MEANINGS['native']}, or --scale fit if {_MEANINGS['fit']}"
+            f"{profile.sides[2]:g}), and its detail does not tell its scale; give --scale native if "
+            f"{_MEANINGS['native']}, or --scale fit if {_MEANINGS['fit']} (scale= in Python)"
         )
-    taken = found or ("fit" if working_size else "native")
+    taken = found or ("fit" if working_size and not windowed else "native")
     other: Choice = "fit" if taken == "native" else "native"
     cause = "by its detail" if found else "as usual for this model"
     return Scale(

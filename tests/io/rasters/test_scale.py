@@ -40,9 +40,9 @@ def learned(make, change=lambda image: image):
     return learn_profile([View(ArrayRaster(change(make(seed)))) for seed in range(4)])
 
 
-def scale(profile, image, working_size=64, upright=False, asked=None):
+def scale(profile, image, working_size=64, upright=False, asked=None, windowed=False):
     raster = ArrayRaster(image) if isinstance(image, np.ndarray) else open_raster(image)
-    return choose_scale(profile, working_size, upright, [raster], asked)
+    return choose_scale(profile, working_size, upright, [raster], asked, windowed)
 
 
 @pytest.mark.parametrize("upright", [False, True])
@@ -67,9 +67,11 @@ def test_detail_tells_a_smaller_images_scale_too():
 def test_without_an_answer_photos_shrink_and_others_stop(change):
     profile, image = learned(clouds, change), clouds(9)
     assert scale(profile, image, upright=True).factor is None
-    assert scale(profile, image, None).factor is None
-    with pytest.raises(InputError, match="--scale native"):
-        scale(profile, image)
+    for working_size, factor in ((64, 0.5), (None, None)):
+        with pytest.raises(InputError, match="--scale native"):
+            scale(profile, image, working_size)
+        assert scale(profile, image, working_size, windowed=True).factor == factor
+    assert scale(profile, image[:90, :90], None) == (None, "")
     assert scale(profile, image, asked="native").factor == 0.5
     assert scale(profile, image, asked="fit").factor is None
     assert scale(profile, image[:140, :100]) == (None, "")
