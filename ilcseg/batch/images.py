@@ -20,7 +20,6 @@ from ilcseg.batch.planes import Job, Subject
 from ilcseg.batch.render import Order, Rendered, order_for, publish, render
 from ilcseg.batch.scales import Choice, Scales, Undecided, choose
 from ilcseg.batch.scenes import is_large, is_scene, segmented
-from ilcseg.batch.sequences import Sequences
 from ilcseg.runtime.executor import Executor
 
 _WORTH_FORKING = 50
@@ -74,13 +73,21 @@ class Batch:
             else:
                 outcome.fail(source.path, _unnamed(undecided, task.order))
 
+        if stacks or videos:
+            self._run_sequences(stacks, videos, only)
+        self._scales.tell_the_rest()
+        return outcome
+
+    def _run_sequences(
+        self, stacks: Sequence[Source], videos: Sequence[Source], only: Collection[Output] | None
+    ) -> None:
+        from ilcseg.batch.sequences import Sequences
+
         sequences = Sequences(self._job, self._folder, self._executor, self._scales, only)
         for sources, segment in ((stacks, sequences.stack), (videos, sequences.video)):
             for source in sources:
-                with outcome.attempting(source.path):
-                    segment(source, self._origin(source), outcome)
-        self._scales.tell_the_rest()
-        return outcome
+                with self._outcome.attempting(source.path):
+                    segment(source, self._origin(source), self._outcome)
 
     def _origin(self, source: Source) -> Origin:
         return self._job.origin(source.path, self.rois.get(source.path, ""))

@@ -11,6 +11,7 @@ whose file is still in the staging folder.
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -171,9 +172,8 @@ def _checksum(path: str, stamp: str) -> str:
     """The size and the CRC-32, which takes a tenth of the time of a hash."""
     size = crc = 0
     try:
-        with open(path, "rb", buffering=0) as file:
-            while part := file.read(1 << 20):
-                size, crc = size + len(part), crc32(part, crc)
+        for part in _parts(path):
+            size, crc = size + len(part), crc32(part, crc)
     except OSError as error:
         raise _unreadable(path, error) from None
     return f"{size}:{crc:08x}"
@@ -184,5 +184,13 @@ def _unreadable(path: str, error: OSError) -> Failure:
 
 
 def _digest(path: Path) -> str:
-    with path.open("rb", buffering=0) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+    digest = hashlib.sha256()
+    for part in _parts(path):
+        digest.update(part)
+    return digest.hexdigest()[:24]
+
+
+def _parts(path: str | Path) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0) as file:
+        while part := file.read(1 << 18):
+            yield part

@@ -34,7 +34,7 @@ class Job:
         return Origin.of(self.model.fingerprint, path, settings, roi)
 
     def open(self, path: str) -> Raster:
-        return self.model.profile.open(Path(path), self.max_pixels)
+        return self.model.profile.open(path, self.max_pixels, eager=True)
 
 
 @dataclass(frozen=True)

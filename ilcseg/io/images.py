@@ -19,7 +19,7 @@ def read_image(
     One band is given three times, palette and CMYK images become RGB, and alpha is dropped. An
     image with nodata is a masked array. A stack needs a `plane`, from 0.
     """
-    raster = open_raster(path, max_pixels)
+    raster = open_raster(path, max_pixels, eager=True)
     if (raster.planes > 1) if plane is None else not 0 <= plane < raster.planes:
         raise InputError(
             f"{path}: holds several pages or frames; give a `plane` from 0 to {raster.planes - 1}"

@@ -35,26 +35,33 @@ IMAGE_SUFFIXES = frozenset(
     | RASTER_SUFFIXES
     | _UNSUPPORTED
 )
+_SMALL_FILE = 1 << 19
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _JPEG_2000 = (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51")
 
 
 def open_raster(
-    path: str | PathLike[str], max_pixels: float = MAX_PIXELS, pages: Pages = None
+    path: str | PathLike[str],
+    max_pixels: float = MAX_PIXELS,
+    pages: Pages = None,
+    eager: bool = False,
 ) -> Raster:
-    """Reads the header alone. Any fault of the file, now or in reading it, is InputError."""
+    """Reads the header alone. Any fault of the file, now or in reading it, is InputError.
+
+    `eager` is for callers who go on to the pixels: a small photo is then read and parsed only once.
+    """
     path = Path(path)
     if path.suffix.lower() in _UNSUPPORTED:
         raise InputError(f"{path}: HEIC, JPEG XL and RAW are not read; export it as JPEG or TIFF")
     with decoding(str(path)):
-        raster = _of_its_family(path, pages)
+        raster = _of_its_family(path, pages, _SMALL_FILE if eager else 8)
     raster.check(max_pixels)
     return raster
 
 
-def _of_its_family(path: Path, pages: Pages) -> Raster:
-    with path.open("rb", buffering=0) as file:
-        start = file.read(8)
+def _of_its_family(path: Path, pages: Pages, ahead: int) -> Raster:
+    with path.open("rb") as file:
+        start = file.read(ahead)
     if not start:
         raise InputError(f"{path}: the file is empty; copy it again")
     # Imported here, so that a photo needs neither tifffile nor GDAL.
@@ -66,4 +73,6 @@ def _of_its_family(path: Path, pages: Pages) -> Raster:
         from ilcseg.io.rasters.gdal import GdalFile
 
         return GdalFile(path, "JP2OpenJPEG")
-    return NumpyFile(path, pages) if start.startswith(b"\x93NUMPY") else Photo(path)
+    if start.startswith(b"\x93NUMPY"):
+        return NumpyFile(path, pages)
+    return Photo(path, start if len(start) < ahead else None)

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,8 +17,10 @@ from ilcseg.arrays import Array
 from ilcseg.errors import InputError
 from ilcseg.io.rasters.raster import Pixels, Raster, Window, decoding
 
-# The common ones first: Pillow imports all its other decoders to try any that follows them.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+# The common ones first, since each is imported when it is tried.
+_PLUGINS = {
+    name.upper(): name for name in ("Jpeg", "Png", "Bmp", "Gif", "Ppm", "Tiff", "WebP", "Avif")
+}
 _STRIP_PIXELS = 1 << 20
 #: cv2.flip's code for each EXIF orientation. Those from 5 up are transposed first.
 FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
@@ -27,21 +31,30 @@ class Photo(Raster):
 
     by_windows = False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        """With the file's `content`, the file is not opened."""
         super().__init__(str(path))
         self._path = path
-        with opened(path) as image:
-            # A phone's MPO holds one photo and its preview or depth map.
-            if image.format not in ("MPO", "TIFF") and getattr(image, "is_animated", False):
-                raise InputError(
-                    f"{path}: holds several pages or frames; save each as a file of its own"
-                )
-            self.orientation = _orientation(image)
-            # Pillow turns a TIFF itself.
-            self._turn = 1 if image.format == "TIFF" else self.orientation
-            self.shape = image.size if self._turn >= 5 else (image.height, image.width)
-            self.bands = 1 if image.mode in ("1", "L", "LA") or image.mode[0] in "IF" else 3
-            self.dtype = np.dtype(_sample_type(image))
+        self._parsed: Image.Image | None = None
+        if content:
+            self._parsed = _identified(BytesIO(content), path)
+            self._describe(self._parsed)
+        else:
+            with opened(path) as image:
+                self._describe(image)
+
+    def _describe(self, image: Image.Image) -> None:
+        # A phone's MPO holds one photo and its preview or depth map.
+        if image.format not in ("MPO", "TIFF") and getattr(image, "is_animated", False):
+            raise InputError(
+                f"{self.name}: holds several pages or frames; save each as a file of its own"
+            )
+        self.orientation = _orientation(image)
+        # Pillow turns a TIFF itself.
+        self._turn = 1 if image.format == "TIFF" else self.orientation
+        self.shape = image.size if self._turn >= 5 else (image.height, image.width)
+        self.bands = 1 if image.mode in ("1", "L", "LA") or image.mode[0] in "IF" else 3
+        self.dtype = np.dtype(_sample_type(image))
 
     def upright(self, pixels: Array) -> Array:
         """What Pillow has decoded from this file, turned as a viewer turns it."""
@@ -52,7 +65,11 @@ class Photo(Raster):
             with decoding(self.name):
                 pixels = _decode_16bit_colour(self._path)
         else:
-            with opened(self._path) as image:
+            parsed, self._parsed = self._parsed, None
+            with (
+                decoding(self.name),
+                closing(parsed) if parsed else opened(self._path) as image,
+            ):
                 pixels = _decode_8bit(image) if self.bands == 3 else _decode_grey(image, self.dtype)
         return Pixels(self.upright(pixels).reshape(*self.shape, self.bands))
 
@@ -61,30 +78,25 @@ class Photo(Raster):
 def opened(path: Path) -> Iterator[Image.Image]:
     """One picture, not yet decoded, of any size. Any fault of the file is InputError."""
     with decoding(str(path)), path.open("rb") as file:
-        image = _identify(file)
-        if image is None:
-            raise InputError(
-                f"{path}: damaged, or not a JPEG, PNG, BMP, TIFF or WebP image; save it again"
-            )
+        image = _identified(file, path)
         try:
             yield image
         finally:
             image.close()
 
 
-def _identify(file: BinaryIO) -> Image.Image | None:
+def _identified(file: BinaryIO, path: Path) -> Image.Image:
     """`Image.open`, without its limit on pixels, which is a setting of the whole process."""
     prefix = file.read(16)
-    Image.preinit()
-    for name in _FORMATS:
+    for name, plugin in _PLUGINS.items():
         if name not in Image.OPEN:
-            Image.init()
+            import_module(f"PIL.{plugin}ImagePlugin")
         factory, accept = Image.OPEN[name]
         if accept and accept(prefix) is True:
             file.seek(0)
             with suppress(SyntaxError, IndexError, TypeError, struct.error):
                 return factory(file, "")
-    return None
+    raise InputError(f"{path}: damaged, or not a JPEG, PNG, BMP, TIFF or WebP image; save it again")
 
 
 def load(image: Image.Image) -> None:

@@ -78,9 +78,11 @@ class Profile:
     def channels(self) -> int:
         return max(3, self.used)
 
-    def open(self, path: str | PathLike[str], max_pixels: float = MAX_PIXELS) -> Raster:
+    def open(
+        self, path: str | PathLike[str], max_pixels: float = MAX_PIXELS, eager: bool = False
+    ) -> Raster:
         """With its pages taken as the training images' were."""
-        raster = open_raster(path, max_pixels, self.pages)
+        raster = open_raster(path, max_pixels, self.pages, eager)
         if raster.bands == 1 and raster.axes == {"Q": self.bands}:
             return open_raster(path, max_pixels, "bands")
         return raster

@@ -97,7 +97,9 @@ class Raster(ABC):
 
     def bounded(self, window: Window | None) -> Window:
         """The window with its starts and stops spelled out, within the image."""
-        rows, columns = window or (slice(None), slice(None))
+        if window is None:
+            return slice(0, self.shape[0]), slice(0, self.shape[1])
+        rows, columns = window
         return slice(*rows.indices(self.shape[0])[:2]), slice(*columns.indices(self.shape[1])[:2])
 
     def squares(self, window: Window | None = None) -> list[Window]:
@@ -133,20 +135,23 @@ class Raster(ABC):
         self, window: Window | None = None, plane: int = 0, bands: Sequence[int] | None = None
     ) -> Pixels:
         """As `read`, but with neither the palette nor `black` applied."""
-        values, valid = self._window(self.bounded(window), plane)
+        values, valid = self._window(window, plane)
         if bands is not None:
             values = values.take(bands, axis=2)
         if (missing := _missing(values, self.nodata)) is not None:
             valid = ~missing if valid is None else valid & ~missing
         return Pixels(values, None if valid is None or valid.all() else valid)
 
-    def _window(self, window: Window, plane: int) -> Pixels:
+    def _window(self, window: Window | None, plane: int) -> Pixels:
         if self._is_large:
-            return self._decode(window, plane)
+            return self._decode(self.bounded(window), plane)
         with self._lock:
             if self._kept is None or self._kept[0] != plane:
                 self._kept = plane, self._decode(self.bounded(None), plane)
             values, valid = self._kept[1]
+        if window is None:
+            return Pixels(values, valid)
+        window = self.bounded(window)
         return Pixels(values[window], None if valid is None else valid[window])
 
     @abstractmethod
@@ -196,8 +201,10 @@ def _missing(values: Array, nodata: float | None) -> Array | None:
     missing: Array | None = None
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         missing = ~np.asarray(finite.all(axis=2))
+    if nodata is None:
+        return missing
     with np.errstate(over="ignore"):
-        if nodata is not None and (marked := values == nodata).any():
+        if (marked := values == nodata).any():
             # A band of a real pixel may well be 0, or any byte. It is never -9999.
             is_ordinary = nodata == 0 or values.itemsize == 1
             marked = _in_every_band(marked) if is_ordinary else marked.any(axis=2)

@@ -1,6 +1,7 @@
 """The scale at which a model should see an image of another size than it was trained on."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -69,8 +70,8 @@ def choose_scale(
     if not (found or is_photo or windowed) and side > usual:
         raise InputError(
             f"{raster.name}: is larger than the training images ({side} pixels against "
-            f"{profile.sides[2]:g}), and its detail does not tell its scale; give --scale native if "
-            f"{_MEANINGS['native']}, or --scale fit if {_MEANINGS['fit']} (scale= in Python)"
+            f"{profile.sides[2]:g}), and its detail does not tell its scale; give --scale native "
+            f"if {_MEANINGS['native']}, or --scale fit if {_MEANINGS['fit']} (scale= in Python)"
         )
     taken = found or ("fit" if working_size and not windowed else "native")
     other: Choice = "fit" if taken == "native" else "native"
@@ -81,6 +82,7 @@ def choose_scale(
     )
 
 
+@lru_cache(8)
 def _has_a_scale(profile: Profile, is_photo: bool) -> bool:
     if not profile.octaves:
         return False
