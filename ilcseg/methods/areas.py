@@ -2,7 +2,7 @@
 
 A mask's own counts are biased: doubtful pixels all go to the likelier class, and a model is surer
 of the images that it has learned than of new ones. So each pixel is divided among the classes, in
-proportion to (factor · probability) ** 4. `pipeline.calibrating` finds the factors. The power
+proportion to (factor · probability) ** 2. `pipeline.calibrating` finds the factors. The power
 keeps a class that is absent from gathering area out of many small probabilities.
 """
 
@@ -14,15 +14,19 @@ import numpy as np
 from ilcseg.arrays import Array, Arrays, group, under
 from ilcseg.methods.protocol import Segmentation
 from ilcseg.runtime.jit import kernel
+from ilcseg.runtime.simd import LANES, load, splat, store, total
 
+#: Of new calibrations.
+POWER = 2
 # Probabilities are asked for in bands of about this many values, whatever the image's size.
 _BAND_VALUES = 1 << 21
+_BLOCK = 256  # pixels, which stay in the nearest cache
 # Images are held out in runs, since neighbours by name are often near-copies.
-_PARTS, _RUNS, _MOST_HELD = 3, 180, 150
+_PARTS, _RUNS, _MOST_HELD = 3, 180, 100
 
 
 def held_out(images: int) -> Array:
-    """Which of so many training images calibrate the areas: a third of them, or 150."""
+    """Which of so many training images calibrate the areas: a third of them, or 100."""
     if images < _PARTS:
         return np.empty(0, int)
     runs = np.arange(images) * min(images, _RUNS) // images
@@ -48,15 +52,17 @@ class Calibration:
     errors: Array
     #: How many images that was.
     images: int
+    #: 2 or 4. The factors suit only the power that they were fitted for.
+    power: int = POWER
 
     def shares(self, segmentation: Segmentation, where: Array | None = None) -> Array:
         """(K,) of the pixels that (H, W) bool marks, or of all. They sum to 1 if there are any."""
         classes = len(self.factors)
         factors, sums = self.factors / segmentation.gains, np.zeros(classes)
         for top, bottom in bands(segmentation.labels.shape, classes):
-            band = segmentation.probability_rows(top, bottom)
-            chosen = band.reshape(-1, classes) if where is None else band[where[top:bottom]]
-            sums += divide(chosen, factors)
+            band = segmentation.probability_rows(top, bottom).reshape(-1, classes)
+            counted = None if where is None else where[top:bottom].ravel()
+            sums += divide(band, factors, self.power, counted)
         return np.asarray(sums / max(sums.sum(), 1))
 
     def arrays(self) -> Arrays:
@@ -68,23 +74,46 @@ class Calibration:
         if not (own := group(arrays, "areas")):
             return None
         factors = own["factors"].astype(np.float64)
+        power = int(own.get("power", 4))  # The first calibrations did not store theirs.
         if not factors.shape == own["errors"].shape == (classes,):
             raise ValueError("the areas' calibration does not fit the classes")
-        if not 0 < factors.min() <= factors.max() < 1e30:
+        if not 0 < factors.min() <= factors.max() < 1e30 or power not in (2, 4):
             raise ValueError("the areas' calibration is out of range")
-        return cls(factors, own["errors"], int(own["images"]))
+        return cls(factors, own["errors"], int(own["images"]), power)
 
 
 @kernel
-def divide(probabilities: Array, factors: Array) -> Array:
-    """(K,) how many of the (pixels, K) each class gets."""
-    sums, parts = np.zeros(len(factors)), np.empty(len(factors))
-    for pixel in range(len(probabilities)):
-        whole = 0.0
-        for k in range(len(factors)):
-            parts[k] = (probabilities[pixel, k] * factors[k]) ** 4
-            whole += parts[k]
-        share = 1 / max(whole, 1e-300)
-        for k in range(len(factors)):
-            sums[k] += parts[k] * share
-    return sums
+def divide(probabilities: Array, factors: Array, power: int, counted: Array | None) -> Array:
+    """(K,) how many of the contiguous (pixels, K) float32 each class gets, of all or of some."""
+    classes, flat = len(factors), probabilities.reshape(-1)
+    # A pixel's last lanes reach into the next pixel, or beyond the block. Zeros silence them.
+    width = -(-classes // LANES) * LANES
+    weights, least, sums = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width)
+    weights[:classes] = factors / factors.max()
+    least[:classes] = 1e-9  # Smaller ones would have subnormal powers, which are slow.
+    block, shares = np.zeros(_BLOCK * classes + LANES, np.float32), np.empty(_BLOCK, np.float32)
+    parts, gathered = np.empty(_BLOCK * width, np.float32), np.empty(width, np.float32)
+    for first in range(0, len(probabilities), _BLOCK):
+        given = flat[first * classes : (first + _BLOCK) * classes]
+        for at in range(len(given)):
+            block[at] = given[at]
+        pixels = len(given) // classes
+        for pixel in range(pixels):
+            whole = splat(0)
+            for lane in range(0, width, LANES):
+                part = load(block, pixel * classes + lane) * load(weights, lane)
+                part = max(part, load(least, lane))
+                part = part * part
+                part = part * part if power == 4 else part
+                store(parts, pixel * width + lane, part)
+                whole = whole + part
+            shares[pixel] = np.float32(1) / total(whole)
+            if counted is not None:
+                shares[pixel] *= counted[first + pixel]
+        for lane in range(0, width, LANES):
+            own = splat(0)
+            for pixel in range(pixels):
+                own = own + load(parts, pixel * width + lane) * shares[pixel]
+            store(gathered, lane, own)
+        sums += gathered
+    return sums[:classes]

@@ -1,8 +1,12 @@
 """Calibrates a model's areas, on a trial model's predictions for images that it did not learn.
 
-No step of the trial may have seen those images: even a codebook learns its images by heart.
+No step of the trial may have seen those images' labels: even a codebook learns them by heart.
+
+The bias that the trial shows is partly the luck of those images, and partly the trial's own. So
+the factors are a Bayesian estimate, which weighs that bias against what models usually need.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,27 +14,38 @@ import numpy as np
 
 from ilcseg.arrays import VOID, Array, Arrays
 from ilcseg.errors import InputError
-from ilcseg.evaluation.metrics import mean, ratio
-from ilcseg.methods.areas import Calibration, bands, divide, held_out, thinned
+from ilcseg.evaluation.metrics import mean
+from ilcseg.methods.areas import POWER, Calibration, divide, held_out, thinned
 from ilcseg.methods.protocol import Config, Job, Made, Predictor
 from ilcseg.samples import Sample
 
 # Under this share of an image, labels are strokes, whose areas say nothing of the classes'.
 _LEAST_LABELLED = 0.1
 _MOST_KEPT, _PIXELS = 1000, 100_000
-# A class's own factor counts for half once this many held-out images have the class.
-_TRUSTED = 10
-# Nothing is corrected until some class's bias is this many standard errors.
-_CAUTION = 3.0
-_ROUNDS, _STEP = 25, 0.35
+# The rarer a class, the more of it is missed: its factor is usually about frequency ** -_SLOPE.
+_SLOPE, _RAREST = 0.2, 0.002
+# The spread of that slope among models, and of a factor's logarithm around the line.
+_SLOPE_SPREAD, _OWN_SPREAD = 0.1, 0.05
+# As shares of a class's area: the usual error for an image, and how far two models' biases differ.
+_IMAGE_SPREAD, _MODEL_SPREAD = 0.2, 0.05
+_ROUNDS, _LONGEST_STEP, _NUDGE = 12, 0.7, 0.03
+
+
+class Probes(NamedTuple):
+    """Labelled pixels spread over an image. They lie in few rows, which are quick to ask for."""
+
+    rows: Array
+    #: (rows, pixels in each)
+    columns: Array
+    #: (K,) each class's true share of them; NaN where the labels can't judge it.
+    shares: Array
 
 
 class Seen(NamedTuple):
-    """Some labelled pixels of a held-out image."""
+    """A held-out image's probes."""
 
     #: (pixels, K) before any balancing.
     probabilities: Array
-    #: (K,) each class's true share of those pixels; NaN where the labels can't judge it.
     shares: Array
 
 
@@ -39,88 +54,93 @@ def calibrate(job: Job[Config], made: Made, trusted: Array) -> Arrays:
 
     Only samples that `trusted` marks are held out. The others have a teacher's labels.
     """
-    if not job.config.data.calibrate_areas:
+    held = np.flatnonzero(trusted)[held_out(int(trusted.sum()))]
+    if not job.config.data.calibrate_areas or not len(held):
         return {}
-    classes = len(job.classes)
-    counts = np.array(list(job.executor.map(_count, job.samples, classes, memory=job.memory)))
-    dense = np.flatnonzero(trusted & (counts.sum(axis=1) >= _LEAST_LABELLED))
-    if not len(held := dense[held_out(len(dense))]):
+    samples, shared = [job.samples[i] for i in held], (len(job.classes), _PIXELS // len(held))
+    found = job.executor.map(_probe, samples, shared, memory=job.memory)
+    probed = [(sample, probes) for sample, probes in zip(samples, found, strict=True) if probes]
+    if not probed:
         return {}
-    kept = thinned(np.setdiff1d(np.arange(len(counts)), held), _MOST_KEPT)
+    kept = thinned(np.setdiff1d(np.arange(len(job.samples)), held), _MOST_KEPT)
     try:
         predictor = job.config.trial(job, made, kept.tolist())
     except InputError:  # What is left lacks something that the method needs.
         return {}
-    shared = (predictor, classes, _PIXELS // len(held))
-    samples = [job.samples[index] for index in held]
-    seen = list(job.executor.map(_see, samples, shared, "calibrating", job.memory))
-    return fit_calibration(seen, counts[kept].mean(axis=0)).arrays()
+    seen = job.executor.map(_see, probed, predictor, "calibrating", job.memory)
+    return fit_calibration(list(seen)).arrays()
 
 
-def fit_calibration(seen: Sequence[Seen], learned: Array) -> Calibration:
-    """`learned` is each class's share of the trial's training images."""
+def fit_calibration(seen: Sequence[Seen]) -> Calibration:
     truth = np.array([image.shares for image in seen])
-    logs = _steadied(_matching(seen, truth, learned), truth, learned)
-    factors = np.exp(logs * _evidence(_estimates(seen, np.ones(len(logs))) - truth))
-    errors = mean(np.abs(_estimates(seen, factors) - truth), axis=0)
-    errors[~(truth > 0).any(axis=0)] = np.nan
-    return Calibration(factors, errors, len(seen))
+    judged = (truth > 0).any(axis=0)
+    pooled = [image.probabilities.mean(axis=0) for image in seen]
+    rarity = -np.log(np.maximum(np.mean(pooled, axis=0, dtype=float), _RAREST))
+    rarity -= rarity.mean()
+    usual = _SLOPE * rarity
+    spread = _SLOPE_SPREAD**2 * np.outer(rarity, rarity) + _OWN_SPREAD**2 * np.eye(len(usual))
+
+    def excess(logs: Array) -> Array:
+        """(images, judged classes)"""
+        found = [divide(own, np.exp(logs), POWER, None) / len(own) for own, _ in seen]
+        return np.asarray(np.subtract(found, truth)[:, judged])
+
+    logs = usual
+    for _round in range(_ROUNDS):  # Gauss and Newton's method
+        bias = mean(errors := excess(logs), axis=0)
+        nudged = [mean(excess(logs + nudge), axis=0) for nudge in _NUDGE * np.eye(len(logs))]
+        slopes = (np.array(nudged) - bias).T / _NUDGE
+        noise = _variances(errors, mean(truth[:, judged], axis=0))
+        step = usual + _departure(slopes @ (logs - usual) - bias, slopes, noise, spread) - logs
+        if (length := np.abs(step).max()) < _NUDGE:
+            break
+        logs = logs + step * min(1, _LONGEST_STEP / length)
+    stored = np.full(len(logs), np.nan)
+    stored[judged] = mean(np.abs(excess(logs)), axis=0)
+    return Calibration(np.exp(logs), stored, len(seen))
 
 
-def _matching(seen: Sequence[Seen], truth: Array, learned: Array) -> Array:
-    """The logarithms of the factors that make each class's mean estimate its true share."""
-    wanted, logs = mean(truth, axis=0), np.zeros(len(learned))
-    free = (wanted > 0) & (learned > 0)
-    for _round in range(_ROUNDS):
-        found = mean(np.where(np.isnan(truth), np.nan, _estimates(seen, np.exp(logs))), 0)
-        logs[free] += _STEP * np.clip(np.log(wanted[free] / (found[free] + 1e-12)), -1, 1)
-    return logs
+def _variances(errors: Array, shares: Array) -> Array:
+    """Of each class's bias. Two more images of the usual error steady those of a small set."""
+    images, size = np.isfinite(errors).sum(axis=0), shares * (1 - shares) + 1e-4
+    squares = np.nansum((errors - mean(errors, axis=0)) ** 2, axis=0)
+    luck = (squares + 2 * (_IMAGE_SPREAD * size) ** 2) / (images + 1) / images
+    return np.asarray(luck + (_MODEL_SPREAD * size) ** 2)
 
 
-def _steadied(logs: Array, truth: Array, learned: Array) -> Array:
-    """Classes that few images have lean on the trend of all: the rarer, the more is missed."""
-    shares = np.nan_to_num(truth) * (learned > 0)
-    images = shares.sum(axis=0) ** 2 / np.maximum((shares**2).sum(axis=0), 1e-30)
-    if np.count_nonzero(images) < 3 or np.isnan(truth).any():
-        return logs
-    trust = images / (images + _TRUSTED)
-    rarity = np.log(np.where(learned > 0, learned, learned[learned > 0].min()))
-    terms = np.c_[np.ones(len(logs)), rarity - np.average(rarity, weights=trust)]
-    # The ridge keeps the slope flat where all classes are about as common.
-    line = np.linalg.solve(terms.T * trust @ terms + np.diag([0, 0.1]), terms.T @ (trust * logs))
-    return np.asarray(trust * logs + (1 - trust) * (terms @ line))
+def _departure(wanted: Array, slopes: Array, noise: Array, spread: Array) -> Array:
+    """The likeliest x of that covariance, given that `slopes @ x` is `wanted` but for noise.
 
-
-def _evidence(excess: Array) -> float:
-    """How much of the correction to make, from 0 to 1, by Stein's rule.
-
-    A bias that hardly stands out from the luck of the images is as likely the trial's alone.
+    The covariance widens as far as `wanted` is a surprise, so that a plain bias is never ignored.
     """
-    bias, images = mean(excess, axis=0), np.isfinite(excess).sum(axis=0)
-    squares = ratio(bias**2 * (images - 1), mean((excess - bias) ** 2, axis=0) + 1e-12)
-    return 1 - _CAUTION**2 / float(np.nanmax([*squares, _CAUTION**2]))
+    expected = slopes @ spread @ slopes.T
+    surprise = wanted @ np.linalg.solve(expected + np.diag(noise), wanted) / max(len(wanted), 1)
+    weights = np.linalg.solve(expected + np.diag(noise) / max(surprise, 1), wanted)
+    return np.asarray(spread @ slopes.T @ weights)
 
 
-def _estimates(seen: Sequence[Seen], factors: Array) -> Array:
-    return np.array([divide(p, factors) / len(p) for p, _ in seen])
+def _probe(shared: tuple[int, int], sample: Sample) -> Probes | None:
+    (classes, pixels), truth, rng = shared, sample.labels(), np.random.default_rng(0)
+    known, side = truth != VOID, math.isqrt(pixels)
+    ends = np.cumsum(np.count_nonzero(known, axis=1))
+    if ends[-1] < _LEAST_LABELLED * truth.size:
+        return None
 
+    def spaced(count: int) -> Array:
+        return np.asarray((np.arange(side) * count + rng.integers(count, size=side)) // side)
 
-def _count(classes: int, sample: Sample) -> Array:
-    labels = sample.labels()
-    return np.bincount(labels[labels != VOID], minlength=classes) / labels.size
-
-
-def _see(shared: tuple[Predictor, int, int], sample: Sample) -> Seen:
-    predictor, classes, pixels = shared
-    truth, result = sample.labels(), predictor.predict(sample.image())
-    labelled = np.flatnonzero(truth != VOID)
-    chosen = np.sort(labelled[np.random.default_rng(0).integers(len(labelled), size=pixels)])
-    rows, columns = np.divmod(chosen, truth.shape[1])
-    parts = []
-    for top, bottom in bands(truth.shape, classes):
-        inside = slice(*np.searchsorted(rows, (top, bottom)))
-        parts.append(result.probability_rows(top, bottom)[rows[inside] - top, columns[inside]])
-    shares = np.bincount(truth[rows, columns], minlength=classes) / pixels
+    rows = np.searchsorted(ends, spaced(ends[-1]), "right")
+    columns = np.array([own[spaced(len(own))] for own in map(np.flatnonzero, known[rows])])
+    shares = np.bincount(truth[rows[:, None], columns].ravel(), minlength=classes) / side**2
     if sample.marks is not None:
         shares[np.arange(classes) != sample.marks] = np.nan
-    return Seen((np.concatenate(parts) / result.gains).astype(np.float32), shares)
+    return Probes(rows, columns, shares)
+
+
+def _see(predictor: Predictor, probed: tuple[Sample, Probes]) -> Seen:
+    sample, (rows, columns, shares) = probed
+    result = predictor.predict(sample.image())
+    lines = zip(rows.tolist(), columns, strict=True)
+    found = np.concatenate([result.probability_rows(y, y + 1)[0, xs] for y, xs in lines])
+    found /= result.gains
+    return Seen(found / found.sum(axis=1, keepdims=True), shares)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.special import softmax
@@ -5,7 +7,7 @@ from scipy.special import softmax
 import ilcseg
 from ilcseg.arrays import VOID
 from ilcseg.methods import areas, load_config
-from ilcseg.methods.areas import Calibration
+from ilcseg.methods.areas import Calibration, divide, held_out
 from ilcseg.methods.protocol import Job, Segmentation
 from ilcseg.pipeline.calibrating import Seen, calibrate, fit_calibration
 from ilcseg.runtime.executor import Executor
@@ -81,16 +83,36 @@ def test_strokes_and_a_teachers_labels_are_never_the_truth(calibrated):
     assert calibrated(training) is None
 
 
-def test_shares_equal_the_formula(monkeypatch):
+@pytest.mark.parametrize("stored, power", [(True, 2), (False, 4)])
+def test_shares_equal_the_formula_of_the_stored_power(monkeypatch, stored, power):
     monkeypatch.setattr(areas, "_BAND_VALUES", 1000)
     result, factors = Timid(next(samples(1, (0.5, 0.3, 0.2), 0)).pixels), np.array([0.5, 2, 7])
     where = np.random.default_rng(0).random((40, 50)) < 0.3
-    parts = (result.probabilities[where] / result.gains * factors) ** 4
+    parts = (result.probabilities[where] / result.gains * factors) ** power
     expected = (parts / parts.sum(axis=1, keepdims=True)).mean(axis=0)
-    assert Calibration(factors, factors, 1).shares(result, where) == pytest.approx(expected)
+    arrays = Calibration(factors, factors, 1).arrays()
+    if not stored:
+        del arrays["areas/power"]
+    assert Calibration.read(arrays, 3).shares(result, where) == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("fault", [{"factors": [1, np.nan]}, {"factors": [1]}])
+@pytest.mark.parametrize("power", [2, 4])
+def test_dividing_equals_the_formula_for_any_number_of_pixels_and_classes(power):
+    rng = np.random.default_rng(power)
+    for classes, pixels in product((1, 2, 7, 8, 9, 21, 255), (0, 1, 256, 700)):
+        probabilities = rng.dirichlet(np.full(classes, 0.05), pixels).astype(np.float32)
+        factors = np.exp(rng.uniform(-4, 4, classes))
+        parts = (probabilities * factors) ** power
+        expected = (parts / parts.sum(axis=1, keepdims=True)).sum(axis=0)
+        assert divide(probabilities, factors, power, None) == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_third_of_the_images_are_held_out_from_all_over_the_set():
+    assert [len(held_out(n)) for n in (0, 2, 3, 20, 300, 10**5)] == [0, 0, 1, 7, 100, 100]
+    assert np.bincount(held_out(10**5) // 10**4).min() >= 9
+
+
+@pytest.mark.parametrize("fault", [{"factors": [1, np.nan]}, {"factors": [1]}, {"power": 3}])
 def test_an_unsound_calibration_is_refused(fault):
     values = {"factors": [1, 2], "errors": [0, 0], "images": 1} | fault
     with pytest.raises(ValueError, match="calibration"):
@@ -106,10 +128,50 @@ def test_a_trained_models_areas_are_calibrated_and_free_of_balancing(tiny_projec
     assert ilcseg.train("fast.yaml", overrides={"data.calibrate_areas": False}).calibration is None
 
 
-def test_a_bias_within_the_luck_of_the_images_is_left_alone():
-    seen = [
-        Seen(np.array([[0.9, 0.1]] * 5 + [[0.1, 0.9]] * 5, np.float32), np.array([1 - true, true]))
-        for true in (0.3, 0.5, 0.6, 0.8)
-    ]
-    assert fit_calibration(seen, np.array([0.5, 0.5])).factors.tolist() == [1, 1]
-    assert fit_calibration(seen * 40, np.array([0.5, 0.5])).factors[1] > 1
+def blurred(shares, shifts, luck, rng):
+    """An image of these shares, scored with shifts that luck varies from image to image."""
+    truth = rng.choice(len(shares), 400, p=shares)
+    scores = 3 * np.eye(len(shares))[truth] + rng.normal(size=(400, len(shares))) + shifts
+    scores += luck * rng.normal(size=len(shares))
+    true = np.bincount(truth, minlength=len(shares)) / 400
+    return Seen(softmax(scores, axis=1).astype(np.float32), true)
+
+
+@pytest.mark.parametrize(
+    "shares, shifts",
+    [
+        ((0.9, 0.1), (0, -3)),
+        ((0.9, 0.1), (0, 2)),  # The rare class is overrated, which is not the usual bias.
+        ((0.3, 0.3, 0.2, 0.2), (0, -2.5, 1.5, 0)),
+    ],
+)
+def test_a_plain_bias_of_any_kind_is_corrected(shares, shifts):
+    rng = np.random.default_rng(0)
+    seen, new = ([blurred(shares, shifts, 0.2, rng) for _ in range(40)] for _ in range(2))
+    truth, pixels = np.mean([s for _, s in new], axis=0), np.concatenate([p for p, _ in new])
+    before, after = np.ones(len(shares)), fit_calibration(seen).factors
+    assert divide(pixels, before, 2, None) / len(pixels) != pytest.approx(truth, rel=0.3)
+    assert divide(pixels, after, 2, None) / len(pixels) == pytest.approx(truth, rel=0.1)
+
+
+def test_a_bias_within_the_luck_of_a_few_images_is_mostly_left_alone():
+    rng = np.random.default_rng(0)
+    few = [blurred((0.5, 0.5), (0, shift), 0, rng) for shift in (-3, -2, 0, 2.5)]
+    once, often = (np.diff(np.log(fit_calibration(few * n).factors))[0] for n in (1, 100))
+    assert 0 < once < often / 3
+
+
+def test_a_class_that_no_held_out_image_has_is_neither_judged_nor_silenced():
+    rng = np.random.default_rng(0)
+    found = fit_calibration([blurred((0.6, 0.4, 0), (0, 0, -1), 0.2, rng) for _ in range(40)])
+    assert np.isnan(found.errors).tolist() == [False, False, True]
+    assert found.factors.argmax() == 2
+
+
+def test_probes_stand_for_the_labelled_pixels_alone(calibrated):
+    training = list(samples(30, (0.7, 0.2, 0.1), 0))
+    whole = calibrated(training)
+    for sample in training:  # Where there are no labels, the pictures show class 2.
+        for hidden in np.s_[:15], np.s_[25:, 20:]:
+            sample.truth[hidden], sample.pixels[hidden][..., 0] = VOID, 2
+    assert calibrated(training).factors == pytest.approx(whole.factors, rel=0.1)
