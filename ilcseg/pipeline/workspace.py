@@ -36,7 +36,7 @@ from ilcseg.runtime.executor import Executor
 log = logging.getLogger("ilcseg")
 
 # Raise one when the same inputs give that artifact other contents.
-_MODEL_VERSION = 2
+_MODEL_VERSION = 3
 _SEGMENT_VERSION = 2
 
 
