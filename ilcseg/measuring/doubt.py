@@ -6,24 +6,41 @@ import cv2
 import numpy as np
 
 from ilcseg.arrays import VOID, Array
+from ilcseg.methods.areas import bands
 from ilcseg.methods.protocol import Segmentation
+from ilcseg.runtime.jit import kernel
 
-_ROWS = 24
+# Surer pixels than this are so many that their slight doubts would drown those of the others.
+_SURE = 0.9
 _LOOK_SIDE = 96
 
 
 def doubt(result: Segmentation, valid: Array | None = None) -> float:
-    """The share of the pixels that the model itself expects to have wrong, judged on some rows."""
-    rows = np.arange(len(result.labels)) if valid is None else np.flatnonzero(valid.any(axis=1))
-    if not len(rows):
-        return 0.0
-    rows = np.unique(rows[(2 * np.arange(_ROWS) + 1) * len(rows) // (2 * _ROWS)])
-    sampled = np.concatenate([result.probability_rows(row, row + 1) for row in rows.tolist()])
+    """The share of the pixels that the model expects to have wrong, if its sure ones are right."""
+    labels = result.labels
+    valid = np.ones(labels.shape, bool) if valid is None else valid
+    classes = result.probability_rows(0, 1).shape[2]
     # Balancing favours rare classes in the labels, but makes them no more likely to be right.
-    sampled = sampled / result.gains
-    chosen = np.take_along_axis(sampled, result.labels[rows, :, None], axis=2)
-    right = chosen[..., 0] / sampled.sum(axis=2)
-    return max(0.0, 1 - float((right if valid is None else right[valid[rows]]).mean()))
+    factors = np.ones(classes) / result.gains
+    wrong = sum(
+        _wrong(result.probability_rows(top, bottom), factors, labels[top:bottom], valid[top:bottom])
+        for top, bottom in bands(labels.shape, classes)
+    )
+    return wrong / max(int(np.count_nonzero(valid)), 1)
+
+
+@kernel
+def _wrong(probabilities: Array, factors: Array, labels: Array, valid: Array) -> float:
+    wrong = 0.0
+    for y in range(labels.shape[0]):
+        for x, label in enumerate(labels[y]):
+            whole = 0.0
+            for k in range(len(factors)):
+                whole += probabilities[y, x, k] * factors[k]
+            own = probabilities[y, x, label] * factors[label]
+            if valid[y, x] and own < _SURE * whole:
+                wrong += 1 - own / whole
+    return wrong
 
 
 def look(picture: Array, labels: Array, classes: int) -> list[float]:

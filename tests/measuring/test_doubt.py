@@ -6,6 +6,7 @@ import pytest
 from ilcseg.io.legend import Legend
 from ilcseg.measuring.doubt import choose, doubt, look
 from ilcseg.measuring.review import card, page
+from ilcseg.methods import areas
 
 
 def test_doubt_is_the_expected_error_of_the_valid_pixels():
@@ -23,6 +24,19 @@ def test_doubt_is_the_expected_error_of_the_valid_pixels():
     assert doubt(result, valid) == pytest.approx(0.4)
     result.gains = np.array([6.0, 1.0])
     assert doubt(result, valid) == pytest.approx(0.8)
+
+
+def test_doubt_counts_every_row_but_no_sure_pixel(monkeypatch):
+    monkeypatch.setattr(areas, "_BAND_VALUES", 1000)
+    rng = np.random.default_rng(0)
+    plain, gains = rng.dirichlet([0.2] * 3, (100, 30)), np.array([1.0, 4, 2])
+    balanced = (plain * gains / (plain @ gains)[..., None]).astype(np.float32)
+    labels, valid = balanced.argmax(axis=2).astype(np.uint8), rng.random((100, 30)) < 0.5
+    result = SimpleNamespace(
+        gains=gains, labels=labels, probability_rows=lambda a, b: balanced[a:b]
+    )
+    wrong = 1 - np.take_along_axis(plain, labels[..., None], axis=2)[valid]
+    assert doubt(result, valid) == pytest.approx(np.mean(wrong * (wrong > 0.1)))
 
 
 def test_a_near_copy_of_a_chosen_image_comes_last():
