@@ -23,11 +23,13 @@ from ilcseg.samples import Sample
 _LEAST_LABELLED = 0.1
 _MOST_KEPT, _PIXELS = 1000, 100_000
 # The rarer a class, the more of it is missed: its factor is usually about frequency ** -_SLOPE.
-_SLOPE, _RAREST = 0.2, 0.002
+_SLOPE, _RAREST = 0.15, 0.002
 # The spread of that slope among models, and of a factor's logarithm around the line.
 _SLOPE_SPREAD, _OWN_SPREAD = 0.1, 0.05
-# As shares of a class's area: the usual error for an image, and how far two models' biases differ.
-_IMAGE_SPREAD, _MODEL_SPREAD = 0.2, 0.05
+# The usual error for an image, as a share of the class's area.
+_IMAGE_SPREAD = 0.4
+# How far two models' biases differ, as a share of their error for an image.
+_MODEL_SPREAD = 0.2
 _ROUNDS, _LONGEST_STEP, _NUDGE = 12, 0.7, 0.03
 
 
@@ -92,9 +94,10 @@ def fit_calibration(seen: Sequence[Seen]) -> Calibration:
         slopes = (np.array(nudged) - bias).T / _NUDGE
         noise = _variances(errors, mean(truth[:, judged], axis=0))
         step = usual + _departure(slopes @ (logs - usual) - bias, slopes, noise, spread) - logs
-        if (length := np.abs(step).max()) < _NUDGE:
+        length = np.abs(step).max()
+        logs = logs + step / max(1, length / _LONGEST_STEP)
+        if length < _NUDGE:
             break
-        logs = logs + step * min(1, _LONGEST_STEP / length)
     stored = np.full(len(logs), np.nan)
     stored[judged] = mean(np.abs(excess(logs)), axis=0)
     return Calibration(np.exp(logs), stored, len(seen))
@@ -104,8 +107,8 @@ def _variances(errors: Array, shares: Array) -> Array:
     """Of each class's bias. Two more images of the usual error steady those of a small set."""
     images, size = np.isfinite(errors).sum(axis=0), shares * (1 - shares) + 1e-4
     squares = np.nansum((errors - mean(errors, axis=0)) ** 2, axis=0)
-    luck = (squares + 2 * (_IMAGE_SPREAD * size) ** 2) / (images + 1) / images
-    return np.asarray(luck + (_MODEL_SPREAD * size) ** 2)
+    of_one = (squares + 2 * (_IMAGE_SPREAD * size) ** 2) / (images + 1)
+    return np.asarray(of_one * (1 / images + _MODEL_SPREAD**2))
 
 
 def _departure(wanted: Array, slopes: Array, noise: Array, spread: Array) -> Array:

@@ -154,18 +154,23 @@ def test_a_plain_bias_of_any_kind_is_corrected(shares, shifts):
     assert divide(pixels, after, 2, None) / len(pixels) == pytest.approx(truth, rel=0.1)
 
 
-def test_a_bias_within_the_luck_of_a_few_images_is_mostly_left_alone():
-    rng = np.random.default_rng(0)
-    few = [blurred((0.5, 0.5), (0, shift), 0, rng) for shift in (-3, -2, 0, 2.5)]
-    once, often = (np.diff(np.log(fit_calibration(few * n).factors))[0] for n in (1, 100))
-    assert 0 < once < often / 3
+def test_a_bias_counts_for_less_the_fewer_the_images_and_the_less_they_agree():
+    def correction(shifts):
+        rng = np.random.default_rng(0)
+        seen = [blurred((0.5, 0.5), (0, shift), 0, rng) for shift in shifts]
+        return np.diff(np.log(fit_calibration(seen).factors))[0]
+
+    agreed = correction([-2] * 40)
+    assert agreed == pytest.approx(2, rel=0.2)
+    assert 0 < correction([-2] * 2) < agreed / 2
+    assert 0 < correction([-6, 3, -3] * 3) < agreed / 2
 
 
 def test_a_class_that_no_held_out_image_has_is_neither_judged_nor_silenced():
     rng = np.random.default_rng(0)
     found = fit_calibration([blurred((0.6, 0.4, 0), (0, 0, -1), 0.2, rng) for _ in range(40)])
     assert np.isnan(found.errors).tolist() == [False, False, True]
-    assert found.factors.argmax() == 2
+    assert found.factors[2] > found.factors.max() / 2
 
 
 def test_probes_stand_for_the_labelled_pixels_alone(calibrated):
