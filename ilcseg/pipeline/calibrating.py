@@ -30,7 +30,9 @@ _SLOPE_SPREAD, _OWN_SPREAD = 0.1, 0.05
 _IMAGE_SPREAD = 0.4
 # How far two models' biases differ, as a share of their error for an image.
 _MODEL_SPREAD = 0.2
-_ROUNDS, _LONGEST_STEP, _NUDGE = 12, 0.7, 0.03
+# Some models need far wider spreads, such as naive Bayes, which is far too sure.
+_WIDENINGS = 2.0 ** np.arange(16)
+_ROUNDS, _LONGEST_STEP, _NUDGE = 20, 0.7, 0.03
 
 
 class Probes(NamedTuple):
@@ -114,12 +116,13 @@ def _variances(errors: Array, shares: Array) -> Array:
 def _departure(wanted: Array, slopes: Array, noise: Array, spread: Array) -> Array:
     """The likeliest x of that covariance, given that `slopes @ x` is `wanted` but for noise.
 
-    The covariance widens as far as `wanted` is a surprise, so that a plain bias is never ignored.
+    The covariance widens as far as `wanted` calls for, so that a plain bias is never ignored.
     """
-    expected = slopes @ spread @ slopes.T
-    surprise = wanted @ np.linalg.solve(expected + np.diag(noise), wanted) / max(len(wanted), 1)
-    weights = np.linalg.solve(expected + np.diag(noise) / max(surprise, 1), wanted)
-    return np.asarray(spread @ slopes.T @ weights)
+    covariances = _WIDENINGS[:, None, None] * (slopes @ spread @ slopes.T) + np.diag(noise)
+    weights = np.linalg.solve(covariances, wanted[:, None])[..., 0]
+    surprises = weights @ wanted + np.linalg.slogdet(covariances)[1]
+    best = np.argmin(surprises + np.log(_WIDENINGS) / 2)  # Of two alike, the narrower.
+    return np.asarray(_WIDENINGS[best] * spread @ slopes.T @ weights[best])
 
 
 def _probe(shared: tuple[int, int], sample: Sample) -> Probes | None:

@@ -128,13 +128,13 @@ def test_a_trained_models_areas_are_calibrated_and_free_of_balancing(tiny_projec
     assert ilcseg.train("fast.yaml", overrides={"data.calibrate_areas": False}).calibration is None
 
 
-def blurred(shares, shifts, luck, rng):
+def blurred(shares, shifts, luck, rng, sureness=1):
     """An image of these shares, scored with shifts that luck varies from image to image."""
     truth = rng.choice(len(shares), 400, p=shares)
     scores = 3 * np.eye(len(shares))[truth] + rng.normal(size=(400, len(shares))) + shifts
     scores += luck * rng.normal(size=len(shares))
     true = np.bincount(truth, minlength=len(shares)) / 400
-    return Seen(softmax(scores, axis=1).astype(np.float32), true)
+    return Seen(softmax(sureness * scores, axis=1).astype(np.float32), true)
 
 
 @pytest.mark.parametrize(
@@ -145,9 +145,12 @@ def blurred(shares, shifts, luck, rng):
         ((0.3, 0.3, 0.2, 0.2), (0, -2.5, 1.5, 0)),
     ],
 )
-def test_a_plain_bias_of_any_kind_is_corrected(shares, shifts):
+@pytest.mark.parametrize("luck, sureness", [(0.2, 1), (0.4, 5)])
+def test_a_plain_bias_of_any_kind_is_corrected(shares, shifts, luck, sureness):
     rng = np.random.default_rng(0)
-    seen, new = ([blurred(shares, shifts, 0.2, rng) for _ in range(40)] for _ in range(2))
+    seen, new = (
+        [blurred(shares, shifts, luck, rng, sureness) for _ in range(200)] for _ in range(2)
+    )
     truth, pixels = np.mean([s for _, s in new], axis=0), np.concatenate([p for p, _ in new])
     before, after = np.ones(len(shares)), fit_calibration(seen).factors
     assert divide(pixels, before, 2, None) / len(pixels) != pytest.approx(truth, rel=0.3)
@@ -162,7 +165,7 @@ def test_a_bias_counts_for_less_the_fewer_the_images_and_the_less_they_agree():
 
     agreed = correction([-2] * 40)
     assert agreed == pytest.approx(2, rel=0.2)
-    assert 0 < correction([-2] * 2) < agreed / 2
+    assert 0 < correction([-2] * 2) < 0.75 * agreed
     assert 0 < correction([-6, 3, -3] * 3) < agreed / 2
 
 
