@@ -1,5 +1,7 @@
 """Keeps huge images from being in memory side by side."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +15,8 @@ PIXELS_IN_FLIGHT = 100e6
 _queue = threading.Lock()
 _changed = threading.Condition()
 _held: list[float] = []
+# The numbers of two of glibc's settings.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def weight(raster: Raster) -> float:
@@ -32,3 +36,19 @@ def holding(pixels: float, budget: float) -> Iterator[None]:
         with _changed:
             _held.remove(pixels)
             _changed.notify()
+
+
+@contextmanager
+def returning_memory() -> Iterator[None]:
+    """Meanwhile glibc keeps little freed memory for reuse. It would keep 60 MB for each thread."""
+
+    def keep(size: int) -> None:
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, size)
+            ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 2 * size)
+
+    keep(4 << 20)
+    try:
+        yield
+    finally:
+        keep(31 << 20)

@@ -1,6 +1,7 @@
 """Segments an image by overlapping windows. Only its labels are ever whole in memory."""
 
 import threading
+from contextlib import nullcontext
 from math import prod
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilcseg.arrays import Array
-from ilcseg.batch.budget import weight
+from ilcseg.batch.budget import returning_memory, weight
 from ilcseg.batch.ledger import STAGING
 from ilcseg.batch.planes import Job, Plane, Subject, voided
 from ilcseg.imaging.tiling import Place, Span
@@ -19,8 +20,10 @@ from ilcseg.runtime.executor import Executor
 #: The largest image that is read whole, in the budget's pixels.
 _WHOLE = 16e6
 # Bytes for a window, and for all at a time. A window's size must not depend on the cores.
-_WINDOW = 200e6
+_WINDOW = 135e6
 _IN_FLIGHT = 820e6
+# So many threads may each keep their freed memory, which is quicker.
+_FEW = 3
 _SPOOLED_ROWS = 256
 
 
@@ -43,12 +46,12 @@ def segmented(job: Job, subject: Subject, executor: Executor | None) -> Plane:
 
 
 def _windows(job: Job, subject: Subject) -> list[tuple[Span, Span]]:
-    pixels = int(_WINDOW / _pixel_bytes(subject))
+    pixels = int(_WINDOW / _pixel_bytes(job, subject))
     return job.model.predictor.windows(subject.raster.shape, pixels, subject.scale)
 
 
-def _pixel_bytes(subject: Subject) -> float:
-    return 20 * _growth(subject.scale) + subject.raster.bands * subject.raster.dtype.itemsize
+def _pixel_bytes(job: Job, subject: Subject) -> float:
+    return 18 * _growth(subject.scale) + job.model.profile.channels
 
 
 def _growth(scale: float | None) -> float:
@@ -85,7 +88,7 @@ class Scene(Plane):
         bar = self._executor.progress(windows, self.subject.stem, len(windows))
 
         largest = max(prod(span.read.stop - span.read.start for span in each) for each in windows)
-        at_once = max(1, int(_IN_FLIGHT / largest / _pixel_bytes(self.subject)))
+        at_once = max(1, int(_IN_FLIGHT / largest / _pixel_bytes(self.job, self.subject)))
 
         def work(window: tuple[Span, Span]) -> _Sums:
             sums = self._segment_window(*window)
@@ -93,8 +96,8 @@ class Scene(Plane):
                 next(bar)
             return sums
 
-        # Only so many threads, since the allocator keeps memory for each.
-        with Executor(min(at_once, self._executor.jobs)) as executor:
+        threads = min(at_once, self._executor.jobs)
+        with returning_memory() if threads > _FEW else nullcontext(), Executor(threads) as executor:
             sums = executor.threads(work, windows)
         next(bar, None)
         total = max(1, sum(each.pixels for each in sums))

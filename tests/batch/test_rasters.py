@@ -180,7 +180,7 @@ def test_a_scene_by_windows_gives_the_whole_ones_results(cli, files, model, monk
     windows, real = [], scenes.Scene._segment_window
     monkeypatch.setattr(scenes.Scene, "_segment_window", lambda *a: windows.append(a) or real(*a))
     monkeypatch.setattr(scenes, "_WHOLE", 1000)
-    monkeypatch.setattr(scenes, "_WINDOW", 144 * 900 * 23)
+    monkeypatch.setattr(scenes, "_WINDOW", 144 * 900 * 21)
     done = cli("segment", model, "a.tif", "-o", "out", *options, "--review", "-j", 2)
     assert (done.code, len(windows) > 4) == (0, True), done.err
 
@@ -207,7 +207,7 @@ def test_an_image_that_is_enlarged_counts_at_that_size(cli, files, model, monkey
     windows, real = [], scenes.Scene._segment_window
     monkeypatch.setattr(scenes.Scene, "_segment_window", lambda *a: windows.append(a) or real(*a))
     monkeypatch.setattr(scenes, "_WHOLE", 2 * 72 * 960)
-    monkeypatch.setattr(scenes, "_WINDOW", 72 * 1600 * 23)
+    monkeypatch.setattr(scenes, "_WINDOW", 72 * 1600 * 21)
     done = cli("segment", model, "a.tif", "-o", "out", "-j", 1)
     assert (done.code, len(windows) > 1) == (0, True), done.err
     assert (read_map("out/a.tif") == ilcseg.load(model).segment(pixels).labels).mean() > 0.99

@@ -38,7 +38,7 @@ class GdalFile(Raster):
                 [roles[index] for index in self._indexes],
                 [file.descriptions[index - 1] or "" for index in self._indexes],
             )
-            self._block_rows = file.block_shapes[0][0]
+            self.block_rows = file.block_shapes[0][0]
             self._read_structure(file)
 
     def _read_structure(self, file: rasterio.DatasetReader) -> None:
@@ -66,8 +66,8 @@ class GdalFile(Raster):
         values = blank(window, len(self._indexes), self._stored)
         valid = np.ones(values.shape[:2], bool)
         # GDAL keeps the blocks that it has decoded until their file is closed.
-        block_bytes = self._block_rows * self.shape[1] * values[0, 0].nbytes
-        step = self._block_rows * max(1, _CACHED_BYTES // block_bytes)
+        block_bytes = self.block_rows * self.shape[1] * values[0, 0].nbytes
+        step = self.block_rows * max(1, _CACHED_BYTES // block_bytes)
         for start in range(rows.start - rows.start % step, rows.stop, step):
             top, bottom = max(start, rows.start), min(start + step, rows.stop)
             part = (top, bottom), (columns.start, columns.stop)

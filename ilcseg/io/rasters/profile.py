@@ -17,9 +17,9 @@ from ilcseg.config.data import MAX_PIXELS
 from ilcseg.errors import InputError
 from ilcseg.io.rasters import ArrayRaster, Pages, Pixels, Raster, Window, open_raster
 from ilcseg.io.rasters.depth import peak_of, white_for
-from ilcseg.io.rasters.filling import filled
+from ilcseg.io.rasters.filling import fill
 from ilcseg.io.rasters.geo import length_text
-from ilcseg.io.rasters.raster import MAX_BANDS
+from ilcseg.io.rasters.raster import MAX_BANDS, blank
 from ilcseg.io.rasters.stretching import Range, stretch
 
 #: The least, the median and the greatest.
@@ -117,12 +117,12 @@ class Profile:
 
     def picture(self, raster: Raster, window: Window | None = None, plane: int = 0) -> Pixels:
         """It may share its memory with the raster."""
-        picks = self.picks(raster)
-        is_grey_photo = raster.bands == 1 and self.ranges is None
-        values, valid = raster.read(window, plane, None if is_grey_photo else picks)
-        picture = self._bytes(values, raster)
+        read = self._read if self.ranges is None else self._read_by_strips
+        picture, valid = read(raster, window, plane)
         if valid is not None:
-            picture = filled(picture, valid)
+            # Stretching has made a copy already.
+            picture = picture.copy() if self.ranges is None else picture
+            fill(picture, valid)
         if picture.shape[2] == 1:
             picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
         elif picture.shape[2] == 2:
@@ -131,6 +131,25 @@ class Profile:
             picture = cv2.merge([first, second, first])
         # Kernels are compiled for contiguous, writable arrays; others would compile them again.
         return Pixels(np.require(picture, requirements=["C", "W", "E"]), valid)
+
+    def _read(self, raster: Raster, window: Window | None, plane: int) -> Pixels:
+        picks = self.picks(raster)
+        is_grey_photo = raster.bands == 1 and self.ranges is None
+        values, valid = raster.read(window, plane, None if is_grey_photo else picks)
+        return Pixels(self._bytes(values, raster), valid)
+
+    def _read_by_strips(self, raster: Raster, window: Window | None, plane: int) -> Pixels:
+        """The file's own values take several times the memory of their bytes."""
+        if len(strips := raster.strips(window)) == 1:
+            return self._read(raster, window, plane)
+        picture = blank(raster.bounded(window), self.used, np.uint8)
+        valid, top = np.ones(picture.shape[:2], bool), strips[0][0].start
+        for rows, columns in strips:
+            own = slice(rows.start - top, rows.stop - top)
+            picture[own], has_data = self._read(raster, (rows, columns), plane)
+            if has_data is not None:
+                valid[own] = has_data
+        return Pixels(picture, None if valid.all() else valid)
 
     def ranges_for(self, raster: Raster) -> tuple[Range, ...]:
         """The values that span the picture's bytes, in each band that is used."""

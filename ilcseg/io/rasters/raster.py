@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from math import prod
 from threading import Lock
 from typing import Literal, NamedTuple
@@ -21,6 +21,7 @@ MAX_BANDS = 64
 _KEPT_BYTES = 32 << 20
 # A large image is judged by this many squares each way, of this side.
 _GRID, _SQUARE = 4, 192
+_STRIP_ROWS = 256
 
 #: Rows and columns.
 Window = tuple[slice, slice]
@@ -53,6 +54,8 @@ class Raster(ABC):
     plane_spacing: float | None = None
     #: Whether a window costs only its own share of the time and memory.
     by_windows = True
+    #: The rows that are decoded together.
+    block_rows = 1
     #: The bands that show as red, green and blue, from 0, if the file says.
     composite: tuple[int, ...] | None = None
     nodata: float | None = None
@@ -101,6 +104,15 @@ class Raster(ABC):
             return slice(0, self.shape[0]), slice(0, self.shape[1])
         rows, columns = window
         return slice(*rows.indices(self.shape[0])[:2]), slice(*columns.indices(self.shape[1])[:2])
+
+    def strips(self, window: Window | None = None) -> list[Window]:
+        """A window in parts that can be read in turn, with no block decoded twice."""
+        rows, columns = whole = self.bounded(window)
+        if not self._is_large:
+            return [whole]
+        step = self.block_rows * -(-_STRIP_ROWS // self.block_rows)
+        inner = range(rows.start - rows.start % step + step, rows.stop, step)
+        return [(slice(*ends), columns) for ends in pairwise([rows.start, *inner, rows.stop])]
 
     def squares(self, window: Window | None = None) -> list[Window]:
         """Parts that stand for a window: all of it, or squares on a grid if it is large."""

@@ -127,6 +127,8 @@ class Tiff(Raster):
         if (turn := page.tags.valueof("Orientation", 1)) in range(2, 9) and not self._sideways:
             self.orientation, self.by_windows = int(turn), False
             self.shape = self.shape[::-1] if turn >= 5 else self.shape
+        if page.compression != COMPRESSION.NONE and not self._sideways:
+            self.block_rows = page.tilelength or page.rowsperstrip
         self._read_appearance(page)
         self._read_units(file, page)
 

@@ -8,7 +8,7 @@ import tifffile
 
 from ilcseg import InputError, read_image
 from ilcseg.io.rasters import ArrayRaster, open_raster
-from ilcseg.io.rasters.filling import filled
+from ilcseg.io.rasters.filling import fill
 from ilcseg.io.rasters.profile import Profile
 from ilcseg.io.rasters.profiling import View, learn_profile
 from ilcseg.io.rasters.stretching import stretch
@@ -106,7 +106,7 @@ def test_nodata_changes_neither_the_scaling_nor_its_neighbours(geotiff):
 
 def test_filling_takes_valid_pixels_only():
     valid = RANDOM.random((30, 40)) > 0.9
-    out = filled(np.dstack([valid * np.uint8(7)] * 5), valid)
+    fill(out := np.dstack([valid * np.uint8(7)] * 5), valid)
     assert (out == 7).all()
 
 
@@ -168,3 +168,14 @@ def test_format_1_keeps_its_rules(tmp_path):
         np.testing.assert_array_equal(Profile().picture(raster).values, expected)
     grey = picture(Profile(), read_image(tmp_path / "a.tif"))
     np.testing.assert_array_equal(grey, PHOTO[..., [0, 0, 0]])
+
+
+def test_a_large_file_gives_the_same_picture_by_strips(geotiff, monkeypatch):
+    values = np.random.default_rng(0).integers(1, 9000, (700, 40, 5), np.uint16)
+    values[250:300, :9] = 0
+    path, window = geotiff(values, nodata=0), np.s_[100:650, 3:37]
+    profile = learn_profile([View(path)], bands=(5, 1, 2, 3))
+    whole = profile.picture(open_raster(path), window)
+    monkeypatch.setattr("ilcseg.io.rasters.raster._KEPT_BYTES", 0)
+    assert len(open_raster(path).strips(window)) == 3
+    np.testing.assert_equal(profile.picture(open_raster(path), window), whole)
