@@ -4,8 +4,11 @@ import hashlib
 import os
 import shutil
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -20,6 +23,8 @@ from ilcseg.errors import InputError
 from ilcseg.io.atomic import atomic
 from ilcseg.io.editing import set_key
 from ilcseg.io.locks import lock_folder
+from ilcseg.io.rasters import open_raster
+from ilcseg.io.rasters.writing import write_plane
 from ilcseg.measuring.digest import digest
 from ilcseg.methods import load_config
 
@@ -109,7 +114,7 @@ def _adopt_one(out: Path, entries: list[Entry], data: DataConfig, adoption: Adop
         adoption.untouched += any(entry.labels for entry in entries)
         return
     (entry, labels), *others = corrected
-    path, image = out / entry.name, Path(entry.origin.source)
+    path = out / entry.name
     if others:
         raise InputError(
             f"both {path} and {out / others[0][0].name} were corrected; move one of them away"
@@ -118,25 +123,34 @@ def _adopt_one(out: Path, entries: list[Entry], data: DataConfig, adoption: Adop
         raise InputError(
             f"{path}: no pixel has a class's value or colour; paint with the mask's own"
         )
+    with _image_of(entry, data) as image:
+        is_new = _copy(image, path, adoption.folder)
+    if is_new:
+        adoption.new[path] = float(np.mean(labels == VOID))
+    else:
+        adoption.known += 1
+
+
+def _copy(image: Path, path: Path, folder: Path) -> bool:
+    """False if the folder has that correction already, or a later one."""
     with image.open("rb") as file:
         mark = hashlib.file_digest(file, "sha256").hexdigest()[:_HASH_DIGITS]
-    with lock_folder(adoption.folder):
+    with lock_folder(folder):
         # An editor's own files, such as a.xcf, may lie beside the masks.
-        alike = (adoption.folder / "masks").glob(f"*-{mark}.*")
+        alike = (folder / "masks").glob(f"*-{mark}.*")
         earlier = [each for each in alike if each.suffix in _SUFFIXES]
         # The later correction counts, wherever it was made.
         if any(each.stat().st_mtime_ns >= path.stat().st_mtime_ns for each in earlier):
-            adoption.known += 1
-            return
+            return False
         stem = earlier[0].stem if earlier else f"{image.stem}-{mark}"
-        mask = adoption.folder / "masks" / f"{stem}{path.suffix}"
-        copies = {image: adoption.folder / "images" / f"{stem}{image.suffix}", path: mask}
+        mask = folder / "masks" / f"{stem}{path.suffix}"
+        copies = {image: folder / "images" / f"{stem}{image.suffix}", path: mask}
         for source, copy in copies.items():
             with atomic(copy) as temporary:
                 shutil.copy2(source, temporary)
         for stale in set(earlier) - {mask}:
             stale.unlink()
-    adoption.new[path] = float(np.mean(labels == VOID))
+    return True
 
 
 def _is_intact(out: Path, entry: Entry) -> bool:
@@ -148,9 +162,24 @@ def _read(out: Path, entry: Entry, data: DataConfig) -> Array:
     path, image = out / entry.name, entry.origin.source
     if not entry.labels:
         raise InputError(
-            f"{path} is of a video, a stack or an earlier release, so a correction cannot be told "
-            "from the prediction; copy it and its image into the training folders yourself"
+            f"{path} is of a video, a whole stack or an earlier release, so a correction cannot be "
+            "told from the prediction; copy it and its image into the training folders yourself, "
+            "or correct a stack's --shapes"
         )
     if not entry.origin.has_content_of(image):
         raise InputError(f"{path}: its image {image} has changed or is gone; put it back")
-    return read_corrected(Pair(entry.name, Path(image), (path,)), legend(data), data.pages)
+    with _image_of(entry, data) as own:
+        return read_corrected(Pair(entry.name, own, (path,)), legend(data), data.pages)
+
+
+@contextmanager
+def _image_of(entry: Entry, data: DataConfig) -> Iterator[Path]:
+    """A stack's plane becomes a file of its own."""
+    source, stem = Path(entry.origin.source), Path(entry.name).stem
+    if stem == source.stem:
+        yield source
+        return
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"{source.stem}-{stem}.tif")
+        write_plane(path, open_raster(source, pages=data.pages), int(stem))
+        yield path

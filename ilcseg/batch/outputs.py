@@ -98,7 +98,7 @@ _TABLE = (
     Output(".weights.png", "figures", _ANY, File(writers.weights_figure)),
     Output(".sizes.png", "figures", _ANY, File(writers.sizes_figure)),
     Output(".overlay.jpg", "overlays", ~Form.VIDEO, File(writers.overlay)),
-    Output(".json", "shapes", _PHOTO, File(writers.labelme)),
+    Output(".json", "shapes", _PHOTO | STACK, File(writers.labelme)),
     Output(".geojson", "shapes", _MAP, File(writers.geojson)),
     AREAS := Output("//areas", "areas", _ANY, Record(Areas.of), ("pixel_size",)),
     REVIEW := Output("//review", "review", ~Form.VIDEO, Record(_review)),

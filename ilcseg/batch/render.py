@@ -57,8 +57,8 @@ def render(order: Order, plane: Plane) -> Rendered:
         if isinstance(maker, File):
             with staging_file(plane.job.out) as path:
                 labels = maker.write(path, plane)
-                is_image = plane.subject.number is None
-                rendered.files[ending] = Staged.of(path), labels if is_image else None
+                is_frame = order.form is Form.VIDEO
+                rendered.files[ending] = Staged.of(path), None if is_frame else labels
         elif isinstance(maker, Record):
             rendered.records[ending] = maker.measure(plane)
     return rendered

@@ -14,7 +14,7 @@ from ilcseg.batch.folder import OutputFolder
 from ilcseg.batch.inputs import Source
 from ilcseg.batch.ledger import Origin, Staged
 from ilcseg.batch.names import plane_stem
-from ilcseg.batch.outcome import Failure, Outcome, one_input
+from ilcseg.batch.outcome import Outcome, one_input
 from ilcseg.batch.outputs import Form, Output, Summary, form_of, plan
 from ilcseg.batch.planes import Job, Plane, Subject
 from ilcseg.batch.render import Order, Rendered, order_for, publish, render, staging_file
@@ -46,8 +46,6 @@ class Sequences:
     only: Collection[Output] | None
 
     def stack(self, source: Source, origin: Origin, outcome: Outcome) -> None:
-        if self.job.options.shapes and self.only is None:
-            raise Failure("LabelMe opens no stack; leave out --shapes, and correct its mask")
         with one_input():
             stack = self.job.open(source.path)
         numbers = self.executor.progress(range(stack.planes), source.stem, stack.planes)

@@ -84,7 +84,8 @@ def labelme(path: Path, plane: Plane) -> str:
 
     folder = (plane.job.out / plane.subject.stem).parent.resolve()
     image = Path(os.path.relpath(plane.subject.origin.source, folder)).as_posix()
-    return write_labelme(path, plane.labels, plane.legend.names, image)
+    picture = None if plane.subject.number is None else plane.picture
+    return write_labelme(path, plane.labels, plane.legend.names, image, picture)
 
 
 def geojson(path: Path, plane: Plane) -> str:

@@ -4,6 +4,7 @@ LabelMe has no holes, but later shapes cover earlier ones. So each part is its o
 whatever lies in its holes follows it, be that background.
 """
 
+import base64
 import json
 import math
 from collections.abc import Iterator, Sequence
@@ -42,8 +43,13 @@ class _Outline(NamedTuple):
         return corners + corners[-1:] * (3 - len(corners))  # LabelMe needs three.
 
 
-def write_labelme(path: Path, labels: Array, names: Sequence[str], image_path: str) -> str:
-    """Gives the digest of the labels that the shapes draw. `image_path` starts from the file."""
+def write_labelme(
+    path: Path, labels: Array, names: Sequence[str], image_path: str, picture: Array | None = None
+) -> str:
+    """Gives the digest of the labels that the shapes draw. `image_path` starts from the file.
+
+    A `picture` goes inside, for an image that LabelMe could not show.
+    """
     height, width = labels.shape
     background = backgrounds(names)
     if background:
@@ -77,12 +83,17 @@ def write_labelme(path: Path, labels: Array, names: Sequence[str], image_path: s
             {"label": shown[index], "points": points, **plain} for index, points in polygons
         ],
         "imagePath": image_path,
-        "imageData": None,
+        "imageData": None if picture is None else _as_text(picture),
         "imageHeight": height,
         "imageWidth": width,
     }
     path.write_text(json.dumps(document), encoding="ascii")
     return digest(drawn)
+
+
+def _as_text(picture: Array) -> str:
+    _, png = cv2.imencode(".png", np.ascontiguousarray(picture[..., 2::-1]))
+    return base64.b64encode(png.data).decode()
 
 
 def _outlines(labels: Array, base: int) -> Iterator[_Outline]:

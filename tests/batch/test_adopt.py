@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 import shutil
 from pathlib import Path
@@ -5,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 from PIL import Image
 
 import ilcseg
@@ -126,3 +129,21 @@ def test_an_editors_file_beside_an_adopted_mask_stays(out, cli):
     paint(out / "a.png", 2)
     assert "Adopted 1" in cli("adopt", out, "ilc.yaml").out
     assert mask.with_suffix(".xcf").read_text() == "layers"
+
+
+def test_a_stacks_corrected_plane_joins_as_an_image(tiny_project, model_path, cli):
+    generate(Path("more"), 3, size=(72, 96), seed=5)
+    planes = np.stack([ilcseg.read_image(path) for path in sorted(Path("more/images").iterdir())])
+    tifffile.imwrite("z.tif", planes, imagej=True, metadata={"axes": "ZYXS"})
+    assert cli("segment", model_path, "z.tif", "-o", "out", "--shapes", "-j", 1).code == 0
+    shown = base64.b64decode(json.loads(Path("out/z/000001.json").read_text())["imageData"])
+    np.testing.assert_array_equal(Image.open(io.BytesIO(shown)), planes[1])
+    box = {"label": "water", "shape_type": "rectangle", "points": [[0, 0], [95, 39]]}
+    edit(Path("out/z/000000.json"))
+    edit(Path("out/z/000001.json"), lambda document: document["shapes"].append(box))
+    assert "Adopted 1 into" in cli("adopt", "out", "ilc.yaml").out
+    assert "1 adopted before, 2 not corrected" in cli("adopt", "out", "ilc.yaml").out
+    (image,), labels = Path("ilc.adopted/images").iterdir(), adopted()["z"]
+    np.testing.assert_array_equal(ilcseg.read_image(image), planes[1])
+    assert (labels[:40] == 2).all()
+    assert (labels == tifffile.imread("out/z.tif")[1])[40:].mean() > 0.98

@@ -50,6 +50,15 @@ def mask_tiff(path: Path, raster: Raster, legend: Legend) -> Iterator[Write]:
         yield write
 
 
+def write_plane(path: Path, stack: Raster, plane: int) -> None:
+    """One plane with its own values, as a TIFF of one page."""
+    import tifffile
+
+    values = stack.read(plane=plane).values
+    layout = "contig" if stack.bands > 1 else None
+    tifffile.imwrite(path, values, photometric="minisblack", planarconfig=layout, metadata=None)
+
+
 @contextmanager
 def probabilities_tiff(path: Path, raster: Raster, classes: Sequence[str]) -> Iterator[Write]:
     """Takes (h, w, classes). Each class is a band of float32, with NaN for nodata."""
