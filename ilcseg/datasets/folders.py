@@ -32,7 +32,8 @@ def load(config: DataConfig, root: Path, parallel: Parallel) -> Dataset:
     images = [pair.image for pairs in (*(p.pairs for p in pairings), adopted) for pair in pairs]
     same = identities(images, parallel) if needs_identities(config) else {}
     split = split_pairs(config, root, pairings, same, adopted)
-    source = f"Images from {(root / config.images).resolve().name}/: {split.description}"
+    place = (root / config.images).resolve()
+    source = f"Images from {place.name}{'/' * place.is_dir()}: {split.description}"
     dataset = assemble(config, replace(split, description=source), reader(config), parallel)
     if absent := ", ".join(map(repr, _untrained(dataset))):
         note = f"No training mask has the class {absent}, so the model cannot learn it"

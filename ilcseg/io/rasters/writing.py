@@ -55,7 +55,7 @@ def write_plane(path: Path, stack: Raster, plane: int) -> None:
     import tifffile
 
     values = stack.read(plane=plane).values
-    layout = "contig" if stack.bands > 1 else None
+    values, layout = (values, "contig") if stack.bands > 1 else (values[..., 0], None)
     tifffile.imwrite(path, values, photometric="minisblack", planarconfig=layout, metadata=None)
 
 

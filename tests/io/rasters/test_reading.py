@@ -11,6 +11,7 @@ from rasterio.enums import ColorInterp, Resampling
 
 from ilcseg import InputError, read_image
 from ilcseg.io.rasters import open_raster
+from ilcseg.io.rasters.writing import write_plane
 
 pytestmark = pytest.mark.usefixtures("by_windows")
 RANDOM = np.random.default_rng(0)
@@ -299,3 +300,13 @@ def test_the_hosts_limit_on_pixels_neither_changes_nor_applies(tmp_path):
         "assert Image.MAX_IMAGE_PIXELS == 10 and warnings.filters == filters"
     )
     subprocess.run([sys.executable, "-W", "error", "-c", script, *tmp_path.iterdir()], check=True)
+
+
+@pytest.mark.parametrize("bands", [1, 2, 3, 4, 7])
+@pytest.mark.parametrize("pages", [None, "planes"])
+def test_a_plane_written_by_itself_keeps_its_bands(tmp_path, bands, pages):
+    values = np.random.default_rng(0).integers(0, 9000, (3, bands, 9, 11), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", values, imagej=True, metadata={"axes": "ZCYX"})
+    write_plane(tmp_path / "b.tif", open_raster(tmp_path / "a.tif"), 1)
+    written = open_raster(tmp_path / "b.tif", pages=pages).read().values
+    np.testing.assert_array_equal(written, values[1].transpose(1, 2, 0))
