@@ -12,7 +12,8 @@ from ilcseg.arrays import VOID, Array
 from ilcseg.io.legend import is_background
 from ilcseg.runtime.jit import lean_kernel
 
-STRIP_PIXELS = 1 << 22
+#: Few enough that each strip reuses the memory of the last.
+STRIP_PIXELS = 1 << 20
 
 #: The columns of `Parts.table`. `RIGHT` and `BOTTOM` are the last column and row within the part.
 PIXELS, SUM_X, SUM_Y, LEFT, TOP, CLASS, RIGHT, BOTTOM = range(8)
@@ -66,7 +67,9 @@ class Parts:
     def strips(self) -> Iterator[Strip]:
         """Each is numbered when its turn comes, from the labels as they then are."""
         height, width = self._labels.shape
-        rows, count = max(1, STRIP_PIXELS // width, 2 * self._margin), 0
+        # Margins are numbered twice, so their strips are taller.
+        pixels = STRIP_PIXELS * (4 if self._margin else 1)
+        rows, count = max(1, pixels // width, 2 * self._margin), 0
         for top in range(0, height, rows):
             start = max(top - 1 - self._margin, 0)
             numbers = self._number(self._labels[start : top + rows + self._margin])

@@ -32,7 +32,7 @@ def split_parts(labels: Array, whole: Collection[int], min_size: int) -> Array:
     deepest_first = pixels[np.argsort(-flat[pixels], kind="stable")]
     around = np.add.outer(np.array([-1, 0, 1]) * labels.shape[1], [-1, 0, 1]).ravel()
     numbers = _flood(labels.ravel(), flat, deepest_first, around, min_size)
-    return numbers.reshape(labels.shape)[1:-1, 1:-1].astype(np.int64)
+    return numbers.reshape(labels.shape)[1:-1, 1:-1].copy()
 
 
 @kernel

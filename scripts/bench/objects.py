@@ -16,6 +16,7 @@ from ilcseg.measuring.specks import drop_specks
 _NAMES = ("background", "cell")
 _COUNTS = (100_000, 10_000)
 _PITCH, _ACROSS = 24, 100
+_ROUNDS = 2
 
 
 def objects(setup: Setup) -> Iterator[str]:
@@ -30,13 +31,16 @@ def objects(setup: Setup) -> Iterator[str]:
     masks, ratios = [_cells(count) for count in _COUNTS], []
     for name, step in steps.items():
         step(_cells(100))  # Loads the compiled code.
-        seconds = []
-        for labels in masks:
-            start = time.process_time()
-            step(labels)
-            seconds.append(time.process_time() - start)
+        rounds = [[_seconds(step, labels) for labels in masks] for _ in range(_ROUNDS)]
+        seconds = np.min(rounds, axis=0).tolist()
         ratios.append(Ratio(f"{name}: ten times / once", *seconds, "s", 12, at_most=True))
     yield ratio_table("Measuring 100,000 objects and 10,000, from the mask, on one thread", ratios)
+
+
+def _seconds(step: Callable[[Array], object], labels: Array) -> float:
+    start = time.process_time()
+    step(labels)
+    return time.process_time() - start
 
 
 def _cells(count: int) -> Array:
