@@ -202,7 +202,9 @@ def _state(plan: _Plan, request: Request, notes: Notes) -> None:
         keys |= {"more_namings": [naming.keys for naming in others]}
     examples = (next(iter(naming.pairs.items())) for naming in plan.namings)
     shown = " and ".join(f"{image.name} with {mask.name}" for image, mask in examples)
-    notes.decide(f"Pairs go by subfolder and stem, as {shown}.", **keys)
+    are_files = request.images.is_file() and request.masks.is_file()
+    rule = "The one pair is" if are_files else "Pairs go by subfolder and stem, as"
+    notes.decide(f"{rule} {shown}.", **keys)
 
 
 def _tell_of_pairs(pairings: Sequence[Pairing], passed_over: int, notes: Notes) -> None:

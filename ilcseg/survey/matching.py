@@ -54,7 +54,7 @@ def open_labelled(
         read = _by_value([tally for each in parts for _, tally in each], config, model, request)
         if read.unpainted != VOID:
             rasters.decide_empty_planes(parts, request, notes)
-    text = f"{len(pairs)} labelled images from {images.resolve().name}."
+    text = f"{len(pairs)} labelled image{'s' * (len(pairs) > 1)} from {images.resolve().name}."
     if pairing.lone_images:
         text += f" Left out, as they have no labels: {len(pairing.lone_images)}."
     reader = readers.Reader(model.legend, read, config.pages)
