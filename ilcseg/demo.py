@@ -48,7 +48,7 @@ def demo(folder: Path, executor: Executor) -> str:
         "These images are generated, and far easier than photos.\n"
         f"Masks and overlays of the {len(unseen)} held-out images: {out}\n"
         f"Report: {folder / 'report.html'}\n"
-        "For your own images: ilcseg init IMAGES MASKS -o my.yaml"
+        "For your own images: ilcseg init IMAGES LABELS -o mine.yaml"
     )
 
 

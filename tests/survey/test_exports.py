@@ -353,7 +353,7 @@ ENTITY = '<!DOCTYPE annotations [<!ENTITY a "b">]>'
         ("x.json", '{"categories": ' + "[" * 50_000, "nested too deeply"),
         ("x.json", coco_file([{"size": [22000, 22000], "counts": "0"}]), "not the size of its"),
         ("x.json", WITHOUT_SIZES, "its size is 4×3"),
-        ("x.json", coco_file([[[0, 0, 9, 9, 0, np.nan]]]), "not valid COCO"),
+        ("x.json", coco_file([[[0, 0, 9, 9, 0, np.nan]]]), "not a usable number"),
         ("x.json", coco_file([], ["b.jpg"]), "lists no image that is in"),
         ("x.json", coco_file([], ["a.jpg", "a.jpg"]), "a.jpg is listed twice"),
         ("a.json", {"shapes": [], "imageWidth": 22000, "imageHeight": 22000}, "size is 22000×"),

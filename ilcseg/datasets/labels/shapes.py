@@ -115,7 +115,10 @@ class Runs(Shape):
 
 def as_points(numbers: ArrayLike) -> Array:
     """From pairs, or from x and y by turns."""
-    points = np.array(numbers, float)
+    try:
+        points = np.array(numbers, float)
+    except TypeError:
+        raise ValueError("a point is not a usable number") from None
     if points.ndim > 2 or not points.size or points.size % 2 or points.shape[1:] not in ((), (2,)):
         raise ValueError("a shape's points are not pairs of x and y")
     if not np.abs(points).max() < _FARTHEST:
