@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +61,8 @@ def read(path: Path, options: Options) -> list[Page]:
     )
     if features is None:
         raise KeyError("features")
-    keys_of = Decoder(dict[str, Raw] | None).decode
-    fields = list({field: None for each in features for field in keys_of(each.properties) or ()})
+    keys = map(Decoder(dict[str, Raw] | None).decode, [each.properties for each in features])
+    fields = list(dict.fromkeys(chain.from_iterable(filter(None, keys))))
     field = _class_field(path, fields, options.class_field) if features else None
     shapes: list[Shape] = []
     detections: list[Shape] = []
