@@ -118,7 +118,9 @@ def test_archives_fetched_by_hand_are_checked_and_used(server, cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "body", [zip_of("../escaped"), tar_of("set/../../escaped"), tar_of("link", tarfile.SYMTYPE)]
+    "body",
+    [zip_of("../escaped"), tar_of("set/../../escaped"), tar_of("link", tarfile.SYMTYPE)],
+    ids=["zip", "tar", "link"],  # An archive's bytes hold the time, and workers must agree on ids.
 )
 def test_nothing_is_unpacked_outside_the_folder(server, cli, tmp_path, body):
     server.files["/b.zip"] = body
