@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -87,6 +87,28 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+class _Unopened:
+    """Opens a kernel's cache on first use, since a run uses few of the kernels that it imports."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_opened(self._function), name)
+
+
+@cache
+def _opened(function: Callable[..., Any]) -> Any:
+    try:
+        return _Cache(function)
+    except RuntimeError:
+        _say_once(
+            logging.WARNING,
+            "no writable folder for compiled code, so each run compiles; set NUMBA_CACHE_DIR",
+        )
+        return NullCache()
+
+
 @cache
 def _stamp(folder: Path) -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
@@ -114,13 +136,9 @@ def lean_kernel(function: Function) -> Function:
 def _compiled(function: Function, allocates: bool) -> Function:
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "_nrt": allocates}
     dispatcher = numba.njit(**options)(function)
-    try:
-        dispatcher._cache = _Cache(function)
-    except RuntimeError:
-        _say_once(
-            logging.WARNING,
-            "no writable folder for compiled code, so each run compiles; set NUMBA_CACHE_DIR",
-        )
+    dispatcher._cache = _Unopened(function)
+    # It would look for numba's extensions in every installed package. No kernel uses one.
+    dispatcher._compilation_chain_init_hook = lambda: None
     return cast(Function, dispatcher)
 
 
