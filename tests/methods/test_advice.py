@@ -58,6 +58,17 @@ def test_micrographs_have_no_top_and_keep_their_scale_unless_all_is_large(radius
     assert config.detail.enabled == (size is None)
 
 
+def test_one_thin_class_among_wide_ones_leaves_the_words_their_full_training():
+    pairs = []
+    for rgb, labels in discs(40, 500):
+        labels[labels == 0] = 2 * (np.hypot(*np.indices(labels.shape) - 250) < 150)[labels == 0]
+        cv2.circle(labels, (250, 250), 200, 3, 4)
+        pairs.append((rgb, labels))
+    config = chosen(pairs, ("land", "field", "town", "road"))
+    assert config.detail.enabled
+    assert (config.features.reduction, config.features.augment) == (1, CONFIG.features.augment)
+
+
 def test_a_trial_overturns_a_size_that_loses_the_objects():
     samples = [ArraySample("", rgb, labels.astype(np.int16)) for rgb, labels in discs(8, 200)]
     sizes = [[Advice(f"{n}.", "features", {"working_size": n, "augment": 80})] for n in (24, 200)]

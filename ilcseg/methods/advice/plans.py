@@ -16,6 +16,10 @@ _LARGEST_SIZE = 3600
 # The weight of a coarse model that has learned from strokes, unless a trial asks for more.
 _SCRIBBLE_CONTEXT = 0.2
 _SCRIBBLE_STEPS = 600
+# Strokes are too few to show how light and colour vary.
+_SCRIBBLED_PICTURES = {"flatten": 1.0, "variety": 2.5}
+# A few patches show each class's spectrum, which needs planes at the full scale, but no shapes.
+_SCRIBBLED_BANDS = {"widths": (16, 8, 8), "steps": 300, "variety": 0.0}
 # A coarse model learns fewer labelled pixels than this by heart, as it does strokes.
 _FEW_PIXELS = 200_000
 
@@ -44,8 +48,7 @@ class Plan(NamedTuple):
             detail["context"] = _SCRIBBLE_CONTEXT
         if traits.scribbled:
             detail["steps"] = _SCRIBBLE_STEPS
-            if not traits.measured:  # Strokes are too few to show how light and colour vary.
-                detail |= {"flatten": 1.0, "variety": 2.5}
+            detail |= _SCRIBBLED_BANDS if traits.measured else _SCRIBBLED_PICTURES
             why = "strokes do not show how fine the structures are"
         else:
             thin = traits.width(1 / 8)

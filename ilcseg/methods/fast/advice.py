@@ -6,7 +6,7 @@ from ilcseg.methods.advice.trials import best_advice, with_context_weighed
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.protocol import Advice, Job
 
-# Where a quarter of the classes are thinner than this many pixels, the words only give context.
+# Where half of the classes are thinner than this many pixels, the words only give context.
 _FINE_WIDTH = 14
 # The side at which the words see a photo best.
 _WORDS_SIZE = 400
@@ -30,7 +30,7 @@ def _advice(plan: Plan, traits: Traits) -> list[Advice]:
     scale, *step = advice = plan.advice(traits)
     if not step:
         return advice
-    width = traits.width(1 / 4)
+    width = traits.width(1 / 2)
     size = plan.working_size
     fine = traits.scribbled or (width.share * size if size else width.pixels) < _FINE_WIDTH
     reduction = min(round(size / _WORDS_SIZE), 8) if size else 1 + fine
