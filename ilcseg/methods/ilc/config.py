@@ -10,6 +10,8 @@ from ilcseg.config.section import Section
 from ilcseg.methods.protocol import Predictor, Step
 from ilcseg.methods.words import config as words
 
+_TRIAL_TREES = 3
+
 
 class Classifier(words.Classifier):
     solver: Literal["integral", "liblinear"] = "integral"
@@ -37,6 +39,15 @@ class IlcConfig(words.WordsConfig):
     classifier: Classifier = Classifier()
     cascade: Cascade = Cascade()
     regions: Regions = Regions()
+
+    def lighter(self) -> Self:
+        """Fewer trees of the same size."""
+        forest = self.codebook
+        if forest.kind == "hkm" or forest.trees <= _TRIAL_TREES:
+            return self
+        limit = max(forest.word_limit * _TRIAL_TREES // forest.trees, 2)
+        fewer = forest.model_copy(update={"trees": _TRIAL_TREES, "words": limit})
+        return self.model_copy(update={"codebook": fewer})
 
     def steps(self) -> Sequence[Step[Self]]:
         from ilcseg.methods.ilc.cascading import cascade
