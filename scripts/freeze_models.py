@@ -1,7 +1,7 @@
 """Adds the frozen models of a new artifact format, which every later release must open.
 
 It trains a tiny model of each preset on generated images, and keeps an image with the labels that
-each model gives it. Run it once for each format version; it never replaces a folder.
+each model gives it. It adds the models that the format's folder lacks, and replaces none.
 """
 
 import json
@@ -18,10 +18,12 @@ from ilcseg.methods import with_values
 
 _SIZE = (96, 128)
 _ILC = {"preset": "ilc", "features": {"sizes": [12, 20], "samples": 6000}}
+_FAST = {"features": {"working_size": 96, "augment": 4}}
 _MODELS = {
     "ilc": _ILC | {"codebook": {"words": 300, "trees": 3}, "cascade": {"min_rejected": 0.05}},
     "ilc-hkm": _ILC | {"codebook": {"kind": "hkm", "words": 100}},
-    "fast": {"features": {"working_size": 96, "augment": 4}, "codebook": {"words": 640}},
+    "fast": _FAST | {"codebook": {"kind": "erf", "words": 640}},
+    "fast-ferns": _FAST | {"codebook": {"words": 640}},
     "fast-detail": {
         "features": {"working_size": None, "reduction": 2, "augment": 2},
         "codebook": {"words": 640},
@@ -46,15 +48,19 @@ def main() -> None:
     tests = Path(__file__).parents[1] / "tests"
     tiny_network = runpy.run_path(str(tests / "tiny_network.py"))["tiny_network"]
     folder = tests / "frozen" / f"format-{FORMAT_VERSION}"
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, tiny_network():
         root = Path(scratch)
-        generate(root / "unseen", 1, size=_SIZE, seed=1)
-        rgb = ilcseg.read_image(next((root / "unseen" / "images").iterdir()))
-        Image.fromarray(rgb).save(folder / "image.png")
+        if not (folder / "image.png").exists():
+            generate(root / "unseen", 1, size=_SIZE, seed=1)
+            rgb = ilcseg.read_image(next((root / "unseen" / "images").iterdir()))
+            Image.fromarray(rgb).save(folder / "image.png")
+        rgb = ilcseg.read_image(folder / "image.png")
         generate(root, 8, size=_SIZE)
         data = {"layout": "folders", "labels": [{"name": n} for n in LEGEND.names]}
         for name, values in _MODELS.items():
+            if (folder / f"{name}.h5").exists():
+                continue
             (root / "config.yaml").write_text(json.dumps(values | {"data": data}), "utf-8")
             trained = ilcseg.train(root / "config.yaml")
             config = with_values(trained.config, {"data.root": None})

@@ -18,11 +18,12 @@ def grid_shape(shape: tuple[int, ...], step: int) -> tuple[int, int]:
 
 def at_points(values: Array, step: int) -> Array:
     """The pixels of (H, W) `values` that lie under the grid's points."""
-    rows, columns = (
-        np.minimum(np.arange(0, length, step) + step // 2, length - 1)
-        for length in values.shape[:2]
-    )
-    return np.asarray(values[rows].take(columns, axis=1))
+    return values.take(_points(len(values), step), 0).take(_points(values.shape[1], step), 1)
+
+
+@lru_cache(maxsize=4096)
+def _points(length: int, step: int) -> Array:
+    return np.minimum(np.arange(0, length, step) + step // 2, length - 1)
 
 
 def cell_means(image: Array, step: int) -> Array:
@@ -37,7 +38,7 @@ def cell_means(image: Array, step: int) -> Array:
     return cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA) if step > 1 else image
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def row_edges(height: int, size: int, step: int, bins: int, rows: range) -> tuple[Array, Array]:
     """Where the spatial bins of some rows of descriptors begin and end.
 
@@ -48,7 +49,7 @@ def row_edges(height: int, size: int, step: int, bins: int, rows: range) -> tupl
     return distinct.astype(np.uint32), indices.reshape(edges.shape).astype(np.uint32)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def column_edges(width: int, size: int, step: int, bins: int) -> tuple[Array, Array]:
     """The same across, in runs a step apart, so that neighbouring points' edges are neighbours.
 

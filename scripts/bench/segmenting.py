@@ -48,7 +48,7 @@ def forest(setup: Setup) -> Iterator[str]:
     peer = Forest(spread_subset(setup.dataset("graz02"), PEER_IMAGES), setup.executor)
     contestants = {"forest": peer.segment, PAPER: setup.model(PAPER).segment}
     times = side_by_side(contestants, setup.images())
-    ratio = Ratio(f"forest / {PAPER}, {_named(VGA)}", times["forest"], times[PAPER], "ms", 10, 20)
+    ratio = Ratio(f"forest / {PAPER}, {_named(VGA)}", times["forest"], times[PAPER], "ms", 20, 40)
     yield ratio_table("The paper's scheme against the scikit-image forest, on one thread", [ratio])
 
 

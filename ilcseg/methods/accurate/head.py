@@ -12,7 +12,7 @@ from ilcseg.arrays import Array, Arrays
 from ilcseg.imaging.grid import cell_means, colours
 from ilcseg.methods.accurate.network import PATCH, Network, squares
 from ilcseg.methods.fast.edge_filter import EdgeFilter
-from ilcseg.methods.pixels.probabilities import class_gains, normalise
+from ilcseg.methods.pixels.probabilities import class_gains, softmax
 from ilcseg.runtime.simd import padded
 
 SPLIT = 2
@@ -76,4 +76,4 @@ def forward(
         before = {"hidden": flat, "direct": hidden, "smoothed": hidden}
         return {name: np.vstack([before[name].T @ by[name], by[name].sum(axis=0)]) for name in by}
 
-    return normalise(scores, class_gains(np.ones(classes)), True), backward
+    return softmax(scores, class_gains(np.ones(classes))), backward

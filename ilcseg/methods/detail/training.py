@@ -10,8 +10,8 @@ from ilcseg.methods.detail.canvas import Canvas
 from ilcseg.methods.detail.config import Detail
 from ilcseg.methods.detail.crops import Crops
 from ilcseg.methods.detail.network import Pass, layer_shapes
-from ilcseg.methods.detail.optimiser import Soap
 from ilcseg.methods.detail.pieces import Coarse, cut_pieces
+from ilcseg.methods.optimiser import Soap
 from ilcseg.methods.protocol import Config, Job
 from ilcseg.runtime.jit import lean_kernel
 

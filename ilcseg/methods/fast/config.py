@@ -3,32 +3,39 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Self
 
+import numpy as np
 from pydantic import Field
 
 from ilcseg.arrays import Arrays
 from ilcseg.methods.detail.config import Detail
-from ilcseg.methods.protocol import Advice, Job, Predictor, Step
+from ilcseg.methods.protocol import Advice, Job, Made, Predictor, Step
 from ilcseg.methods.words import config as words
 
 # The megapixels under which a trial would make too few steps to learn.
 _LEAST_AUGMENT = 3
+_ENOUGH_TO_SPARE, _CODEBOOK_IMAGES = 12, 240
 
 
 class Features(words.Features):
     defaults: ClassVar[Mapping[str, object]] = {
-        "descriptors": ("surf", "orientation", "colour", "texture", "position"),
+        "descriptors": ("orientation", "colour", "texture", "position"),
         "sizes": (24, 48, 96, 192),
         "density": 6,
         "wavelet": 0.08,
         "pyramid": True,
         "working_size": 320,
-        "samples": 600_000,
+        "samples": 240_000,
         "augment": 300,
     }
 
 
 class Codebook(words.Codebook):
-    defaults: ClassVar[Mapping[str, object]] = {"words": 160_000, "shared": False, "tries": 4}
+    defaults: ClassVar[Mapping[str, object]] = {
+        "kind": "mixed",
+        "words": 40 * 2**12,
+        "shared": False,
+        "tries": 4,
+    }
 
 
 class Classifier(words.Classifier):
@@ -69,16 +76,30 @@ class FastConfig(words.WordsConfig):
     def lighter(self) -> Self:
         less = {
             "augment": max(self.features.augment / 10, min(self.features.augment, _LEAST_AUGMENT)),
-            "samples": max(self.features.samples // 10, 100),
+            "samples": max(self.features.samples // 4, 100),
         }
         features = self.features.model_copy(update=less)
         return self.model_copy(update={"features": features, "detail": self.detail.lighter()})
+
+    def codebook_images(self, count: int) -> Sequence[int]:
+        """Not those that calibrate the areas, if they can be spared: the trial then reuses it."""
+        from ilcseg.methods.areas import held_out, thinned
+
+        spared = held_out(count if count >= _ENOUGH_TO_SPARE else 0)
+        return [*map(int, thinned(np.setdiff1d(np.arange(count), spared), _CODEBOOK_IMAGES))]
+
+    def trial(self, job: Job[Self], made: Made, kept: Sequence[int]) -> Predictor:
+        from ilcseg.methods.fast.training import trial
+
+        if set(made["extract"]["sample/images"].tolist()) <= set(kept):
+            return trial(job, made, kept)
+        return super().trial(job, made, kept)
 
     def steps(self) -> Sequence[Step[Self]]:
         from ilcseg.methods.fast.training import train
 
         sections = "classifier", "detail"
-        return [*super().steps(), Step("train", train, sections, self.classifier.variant)]
+        return [*super().steps(), Step("train", train, sections, self.classifier.variant, 2)]
 
     def predictor(self, classes: Sequence[str], arrays: Arrays) -> Predictor:
         from ilcseg.methods.fast.predictor import DetailPredictor, FastPredictor

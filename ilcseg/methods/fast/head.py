@@ -17,10 +17,10 @@ import numpy as np
 from ilcseg.arrays import Array, Arrays
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.fast.edge_filter import EdgeFilter
+from ilcseg.methods.fast.layers import add_outputs, add_slopes, gate
 from ilcseg.methods.fast.resampling import interpolate
 from ilcseg.methods.words.classifier.windows import Box, add_box_means
-from ilcseg.runtime.jit import kernel, lean_kernel
-from ilcseg.runtime.simd import LANES, load, padded, store, where_less
+from ilcseg.runtime.simd import padded
 
 #: Gives the derivatives by each size's scores and by the layers, from those by the class scores.
 Backward = Callable[[Array], tuple[list[Array], Arrays]]
@@ -71,36 +71,40 @@ class JointHead:
             interpolate(pooled[size + 1], pooled[size], ratios[size], ratios[size] ** -2, True)
         by_box = np.zeros((len(self._boxes), *pooled[-1].shape), np.float32)
         add_box_means(pooled[-1][None], self._boxes, False, by_box)
-        means = by_box.transpose(1, 2, 0, 3).reshape(*pooled[-1].shape[:2], -1)
-        hidden = _rectify(_apply(layers["hidden"], means))
-        scores[middle] += _apply(layers["context"], hidden)
+        means = by_box.transpose(1, 2, 0, 3).copy().reshape(*pooled[-1].shape[:2], -1)
+        hidden = np.zeros((*means.shape[:2], layers["hidden"].shape[1]), np.float32)
+        add_outputs(layers["hidden"], means, hidden)
+        gate(hidden, hidden)
+        add_outputs(layers["context"], hidden, scores[middle])
         self._enlarge(scores, middle, 0)
         finest = scores[0]
-        out = np.empty((*finest.shape[:2], layers["direct"].shape[1]), np.float32)
+        out = np.zeros((*finest.shape[:2], layers["direct"].shape[1]), np.float32)
         # In bands, so that a large image stays in the cache from one step to the next.
         most = max(1, _BAND_POINTS // out.shape[1])
         bands = [slice(top, top + most) for top in range(0, len(out), most)]
         for rows in bands:
-            _apply(layers["smoothed"], _rectify(finest[rows]), out[rows])
+            gate(finest[rows], finest[rows])
+            add_outputs(layers["smoothed"], finest[rows], out[rows])
         edges.smooth(out)
         for rows in bands:
-            out[rows] += _apply(layers["direct"], finest[rows])
+            add_outputs(layers["direct"], finest[rows], out[rows])
 
         def backward(by_out: Array) -> tuple[list[Array], Arrays]:
-            slopes: Arrays = {}
+            slopes = {name: _zeros_like(layer) for name, layer in layers.items()}
+            by_scores = [*map(_zeros_like, scores)]
+            by_finest, by_hidden, by_means = by_scores[0], _zeros_like(hidden), _zeros_like(means)
 
-            def back(name: str, inputs: Array, by_outputs: Array) -> Array:
-                slopes[name], by_inputs = _apply_backward(layers[name], inputs, by_outputs)
-                return by_inputs
+            def back(name: str, inputs: Array, by_outputs: Array, by_inputs: Array) -> None:
+                add_slopes(layers[name], inputs, by_outputs, slopes[name], by_inputs)
 
-            by_finest = back("direct", finest, by_out)
-            by_finest += back("smoothed", finest, edges.transpose(by_out))
-            by_scores = [_gate(by_finest, finest), *map(_zeros_like, scores[1:])]
+            back("direct", finest, by_out, by_finest)
+            back("smoothed", finest, edges.transpose(by_out), by_finest)
+            gate(by_finest, finest)
             self._gather(by_scores, 0, middle)
-            by_hidden = _gate(back("context", hidden, by_scores[middle]), hidden)
-            by_means = back("hidden", means, by_hidden).reshape(
-                *hidden.shape[:2], -1, self.channels
-            )
+            back("context", hidden, by_scores[middle], by_hidden)
+            gate(by_hidden, hidden)
+            back("hidden", means, by_hidden, by_means)
+            by_means = by_means.reshape(*hidden.shape[:2], -1, self.channels)
             by_pooled = [by_finest, *map(_zeros_like, pooled[1:])]
             parts = by_means.transpose(2, 0, 1, 3).copy()
             add_box_means(parts, self._boxes, True, by_pooled[-1][None])
@@ -124,40 +128,5 @@ class JointHead:
             interpolate(grids[size + 1], grids[size], self._ratios[size], 1.0, True)
 
 
-def _apply(layer: Array, inputs: Array, out: Array | None = None) -> Array:
-    # Row by row, the products are too small for BLAS to start threads, which would only spin.
-    outputs: Array = np.matmul(inputs, layer[:-1], out=out)
-    _add_biases(outputs, layer[-1])
-    return outputs
-
-
-def _apply_backward(layer: Array, inputs: Array, by_outputs: Array) -> tuple[Array, Array]:
-    flat = by_outputs.reshape(-1, by_outputs.shape[2])
-    by_layer = np.empty_like(layer)
-    np.matmul(inputs.reshape(len(flat), -1).T, flat, out=by_layer[:-1])
-    np.matmul(np.ones(len(flat), np.float32), flat, out=by_layer[-1])
-    return by_layer, (flat @ layer[:-1].T).reshape(inputs.shape)
-
-
-def _rectify(values: Array) -> Array:
-    return _gate(values, values)
-
-
 def _zeros_like(grid: Array) -> Array:
     return np.zeros(grid.shape, np.float32)
-
-
-@kernel
-def _gate(values: Array, by: Array) -> Array:
-    """Zero `values` where `by` is not positive."""
-    for at in range(0, values.size, LANES):
-        store(values, at, where_less(0, load(by, at), load(values, at), 0))
-    return values
-
-
-@lean_kernel
-def _add_biases(outputs: Array, biases: Array) -> None:
-    # numpy would start a new loop for each short row.
-    for row in range(0, outputs.size, len(biases)):
-        for lane in range(0, len(biases), LANES):
-            store(outputs, row + lane, load(outputs, row + lane) + load(biases, lane))

@@ -8,11 +8,10 @@ from ilcseg.arrays import Array, Arrays
 from ilcseg.imaging.resizing import resize, scaled_shape
 from ilcseg.imaging.tiling import Place
 from ilcseg.methods.detail.inputs import Grid, coarse_scores
-from ilcseg.methods.detail.refiner import Refiner
 from ilcseg.methods.fast.config import FastConfig
 from ilcseg.methods.fast.edge_filter import EdgeFilter
 from ilcseg.methods.fast.head import JointHead
-from ilcseg.methods.pixels.probabilities import class_gains, normalise
+from ilcseg.methods.pixels.probabilities import class_gains, softmax
 from ilcseg.methods.protocol import Segmentation
 from ilcseg.methods.words.features.picture import Picture
 from ilcseg.methods.words.predictor import WordsPredictor
@@ -24,7 +23,7 @@ class FastPredictor(WordsPredictor[EdgeFilter]):
     def __init__(self, config: FastConfig, names: Sequence[str], arrays: Arrays) -> None:
         classes = len(names)
         self._smoothing, self._head = config.regions.smoothing, JointHead(config, classes)
-        self._layers = {n: arrays[f"layers/{n}"].astype(np.float32) for n in self._head.layers}
+        self._layers = {n: arrays[f"layers/{n}"].astype(np.float32, "C") for n in self._head.layers}
         for name, (inputs, outputs) in self._head.layers.items():
             layer = self._layers[name]
             if layer.shape != (inputs + 1, outputs) or not np.isfinite(layer).all():
@@ -45,7 +44,7 @@ class FastPredictor(WordsPredictor[EdgeFilter]):
 
     def fuse(self, classified: list[Array], edges: EdgeFilter) -> Array:
         scores, _ = self._head.forward(classified, edges, self._layers)
-        probabilities = normalise(scores, self._real, True)
+        probabilities = softmax(scores, self._real)
         for _pass in range(self._smoothing):
             probabilities = edges.smooth(probabilities)
         return probabilities
@@ -63,13 +62,15 @@ class FastPredictor(WordsPredictor[EdgeFilter]):
 
     def _alone(self, scores: Array, edges: EdgeFilter, size: int) -> Array:
         """The probabilities from one size, by those same weights."""
-        return normalise(self._class_weights(scores / self._scale), self._real, True)
+        return softmax(self._class_weights(scores / self._scale), self._real)
 
 
 class DetailPredictor(FastPredictor):
     """With the pixel step."""
 
     def __init__(self, config: FastConfig, names: Sequence[str], arrays: Arrays) -> None:
+        from ilcseg.methods.detail.refiner import Refiner
+
         super().__init__(config, names, arrays)
         self._refiner = Refiner(config.detail, config.regions.balance, len(names), arrays)
 

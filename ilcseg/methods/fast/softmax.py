@@ -7,13 +7,14 @@ import numpy as np
 from ilcseg.arrays import Array, Arrays
 from ilcseg.methods.fast.edge_filter import EdgeFilter
 from ilcseg.methods.fast.head import JointHead
-from ilcseg.methods.pixels.probabilities import class_gains, normalise
+from ilcseg.methods.optimiser import Soap
+from ilcseg.methods.pixels.probabilities import class_gains, softmax
 from ilcseg.methods.pixels.targets import target_table
 from ilcseg.runtime.jit import kernel
 from ilcseg.runtime.simd import LANES, load, splat, store, total
 
-# Adam's settings for the head's layers.
-_RATE, _MOMENTUM, _MEMORY = 0.005, 0.9, 0.99
+# For the head's layers.
+_RATE = 0.007
 
 
 class SoftmaxLoss:
@@ -35,21 +36,17 @@ class SoftmaxLoss:
     ) -> None:
         """Each image has its labels and colours on the finest grid, and a number of sizes, from the
         finest, that training sees of it."""
-        self._sizes_seen = sizes_seen
+        self._classes, self._sizes_seen = classes, sizes_seen
         self._head, self._labels, self._marks, self._cells = head, labels, marks, cells
         self._real = class_gains(np.ones(classes))
         self._allowed = {m: (target_table(classes, m) >= 0) * self._real for m in set(marks)}
         self.outputs = head.channels
-        sizes = [(inputs + 1) * outputs for inputs, outputs in head.layers.values()]
-        self._parameters, self._mean, self._square = np.zeros((3, sum(sizes)), np.float32)
-        self._steps = 0
         self.layers: Arrays = {}
-        for name, values in zip(
-            head.layers, np.split(self._parameters, np.cumsum(sizes)), strict=False
-        ):
-            inputs, outputs = head.layers[name]
-            layer = self.layers[name] = values.reshape(inputs + 1, outputs)
+        for name, (inputs, outputs) in head.layers.items():
+            layer = self.layers[name] = np.zeros((inputs + 1, outputs), np.float32)
             layer[:-1] = rng.normal(size=(inputs, outputs)) / np.sqrt(2 * inputs)
+        self._optimisers = [Soap(layer) for layer in self.layers.values()]
+        self._cuts = np.cumsum([layer.size for layer in self.layers.values()])[:-1]
         # The words' weights start at zero, where a rectifier would pass them no gradient.
         self.layers["context"] *= 0.1
         self.layers["context"][-1] = self.layers["hidden"][-1] = 0.1
@@ -60,19 +57,22 @@ class SoftmaxLoss:
             size.fill(0)
         out, backward = self._head.forward(scores, EdgeFilter(self._cells[image]), self.layers)
         allowed = self._allowed[self._marks[image]]
-        _residuals(normalise(out, self._real, True), self._labels[image].reshape(-1), allowed)
+        _residuals(softmax(out, self._real), self._labels[image].reshape(-1), allowed)
         by_scores, by_layers = backward(out)
         for size in by_scores[unseen]:
             size.fill(0)
         return by_scores, np.concatenate([by_layers[name].ravel() for name in self.layers])
 
     def step(self, gradient: Array, remaining: float) -> None:
-        self._steps += 1
-        self._mean += (1 - _MOMENTUM) * (gradient - self._mean)
-        self._square += (1 - _MEMORY) * (gradient * gradient - self._square)
-        rate = _RATE * min(1, 2 * remaining) / (1 - _MOMENTUM**self._steps)
-        spread = np.sqrt(self._square / (1 - _MEMORY**self._steps))
-        self._parameters -= rate * self._mean / (spread + 1e-3)
+        parts = np.split(gradient, self._cuts)
+        for optimiser, layer, part in zip(
+            self._optimisers, self.layers.values(), parts, strict=True
+        ):
+            optimiser.step(part.reshape(layer.shape), _RATE * min(1, 2 * remaining))
+        # The loss is blind to what all classes share, so nothing else would stop that drifting.
+        for name in ("direct", "smoothed"):
+            used = self.layers[name][:, : self._classes]
+            used -= used.mean(axis=1, keepdims=True)
 
 
 @kernel

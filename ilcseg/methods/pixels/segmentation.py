@@ -16,7 +16,7 @@ class GridSegmentation(Segmentation):
         """`evidence` (rows, columns, padded classes) is in proportion to the probabilities, and is
         overwritten. `gains` balance the classes."""
         self.gains, self._enlarger = gains, enlarger
-        self._grid = normalise(evidence, class_gains(gains), False)
+        self._grid = normalise(evidence, class_gains(gains))
         self.labels = enlarger.argmax(self._grid, np.ones(len(gains)))
 
     def probability_rows(self, top: int, bottom: int) -> Array:

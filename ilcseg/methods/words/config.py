@@ -15,7 +15,7 @@ Bins = Annotated[int, Field(ge=1, le=4)]
 
 #: How much the light of photos varies.
 LIGHT = 0.15
-_PAPER_WORDS = {"erf": 500_000, "hkm": 200_000}
+_PAPER_WORDS = {"erf": 500_000, "hkm": 200_000, "mixed": 500_000}
 _TREE_LEAVES = 2**16
 # Grid steps divide 480, so that all the grids line up again and a large image can be tiled.
 _STEPS = [step for step in range(1, 257) if 480 % step == 0]
@@ -80,7 +80,8 @@ class Features(Section):
 
 
 class Codebook(Section):
-    kind: Literal["erf", "hkm"] = "erf"
+    #: `mixed` is `erf` with ferns at the finest size, which has most of the points.
+    kind: Literal["erf", "hkm", "mixed"] = "erf"
     #: The most words, over all trees and sizes. None is the paper's count for the kind.
     words: int | None = Field(default=None, ge=2, le=10_000_000)
     #: Whether the sizes share their words, and with them their weights.
@@ -99,7 +100,7 @@ class Codebook(Section):
 
     @model_validator(mode="after")
     def _leaves_fit(self) -> Self:
-        if self.kind == "erf" and self.word_limit > self.trees * _TREE_LEAVES:
+        if self.kind != "hkm" and self.word_limit > self.trees * _TREE_LEAVES:
             raise ValueError(f"a tree holds {_TREE_LEAVES} words at most; lower words or add trees")
         return self
 
@@ -147,12 +148,24 @@ class WordsConfig(Config):
     def upright(self) -> bool:
         return self.features.is_upright
 
+    @property
+    def codebook_kinds(self) -> list[str]:
+        """One for each size, or one that they share."""
+        kind, count = self.codebook.kind, 1 if self.codebook.shared else len(self.features.sizes)
+        if kind != "mixed":
+            return [kind] * count
+        return ["ferns" if count > 1 else "erf", *["erf"] * (count - 1)]
+
+    def codebook_images(self, count: int) -> Sequence[int]:
+        """Which of so many training images the codebook learns from."""
+        return range(count)
+
     def steps(self) -> Sequence[Step[Self]]:
         """The steps before the classifier."""
         from ilcseg.methods.words.training.coding import codebook
         from ilcseg.methods.words.training.extracting import extract
 
         return [
-            Step("extract", extract, ("features",), "+".join(self.features.descriptors), 3),
+            Step("extract", extract, ("features",), "+".join(self.features.descriptors), 4),
             Step("codebook", codebook, ("codebook",), self.codebook.kind),
         ]

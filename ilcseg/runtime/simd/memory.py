@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from ilcseg.arrays import Array
-from ilcseg.runtime.jit import lean_kernel
+from ilcseg.runtime.jit import kernel, lean_kernel
 from ilcseg.runtime.simd.lanes import (
     INT,
     LANES,
@@ -37,6 +37,14 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
     zeros = aligned_empty(shape, dtype)
     zeros.fill(0)
     return zeros
+
+
+@kernel
+def scratch(count: int, dtype: Any) -> Array:
+    """Flat, aligned zeros for a kernel. A wide store across two cache lines costs double."""
+    memory = np.zeros(count + _CACHE_LINE, dtype)
+    start = -np.int64(memory.ctypes.data) % _CACHE_LINE // memory.itemsize
+    return memory[start : start + count]
 
 
 @lean_kernel

@@ -8,8 +8,8 @@ from ilcseg.methods.detail import kernels
 from ilcseg.methods.detail.canvas import Canvas
 from ilcseg.methods.detail.inputs import add_enlarged
 from ilcseg.methods.detail.network import Pass, layer_shapes
-from ilcseg.methods.detail.optimiser import Soap
 from ilcseg.methods.detail.training import first_layers, gradients
+from ilcseg.methods.optimiser import Soap
 
 
 def random_planes(rng, canvas, channels):

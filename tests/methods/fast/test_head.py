@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy import special
 
 from ilcseg.imaging.grid import grid_shape
 from ilcseg.methods import load_config
@@ -9,18 +9,30 @@ from ilcseg.methods.fast.edge_filter import EdgeFilter
 from ilcseg.methods.fast.head import JointHead
 from ilcseg.methods.fast.resampling import interpolate
 from ilcseg.methods.fast.softmax import SoftmaxLoss
-from ilcseg.methods.pixels.probabilities import class_gains, normalise
+from ilcseg.methods.pixels.probabilities import class_gains, softmax
 
 
 def normal(rng, *shape):
     return rng.normal(size=shape).astype(np.float32)
 
 
-def test_softmax_equals_scipys():
+@pytest.mark.parametrize("shared", [0, -300, 300])
+def test_softmax_equals_scipys(shared):
     scores = 10 * normal(np.random.default_rng(0), 9, 7, 16)
-    found = normalise(scores.copy(), class_gains(np.ones(11)), True)
-    np.testing.assert_allclose(found[..., :11], softmax(scores[..., :11], axis=2), rtol=3e-5)
+    scores[..., :11] += shared
+    found = softmax(scores.copy(), class_gains(np.ones(11)))
+    wanted = special.softmax(scores[..., :11], axis=2)
+    np.testing.assert_allclose(found[..., :11], wanted, rtol=3e-5)
     assert not found[..., 11:].any()
+
+
+def test_what_all_classes_share_does_not_drift():
+    rng = np.random.default_rng(0)
+    loss = SoftmaxLoss(JointHead(load_config("stanford-fast"), 2), 2, [], [], [], [], rng)
+    for _ in range(5):
+        loss.step(np.ones(sum(layer.size for layer in loss.layers.values()), np.float32), 1)
+    for name in ("direct", "smoothed"):
+        assert np.abs(loss.layers[name][:, :2].sum(axis=1)).max() < 1e-5
 
 
 def test_interpolation_equals_opencvs_and_has_its_transpose():
@@ -48,7 +60,9 @@ def test_the_gradients_equal_finite_differences(sizes, marks):
 
     def value():
         out, _ = head.forward([size.copy() for size in scores], EdgeFilter(cells), loss.layers)
-        return -np.log((softmax(out[..., :3].astype(float), axis=2) * allowed).sum(axis=2)).sum()
+        return -np.log(
+            (special.softmax(out[..., :3].astype(float), axis=2) * allowed).sum(axis=2)
+        ).sum()
 
     by_scores, flat = loss.gradients(0, [size.copy() for size in scores])
     by_layers = np.split(flat, np.cumsum([layer.size for layer in loss.layers.values()])[:-1])

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import cv2
-import numpy as np
 
 from ilcseg.arrays import Array
 from ilcseg.imaging.grid import cell_means, grid_shape
@@ -14,6 +13,7 @@ from ilcseg.methods.words.features.haar import LAYOUTS, HaarImage, wavelet_reach
 from ilcseg.methods.words.features.picture import Picture
 from ilcseg.methods.words.features.planes import halve
 from ilcseg.runtime.jit import kernel
+from ilcseg.runtime.simd import aligned_empty
 
 _DIMENSIONS = {kind: channels * bins**2 for kind, (channels, bins) in LAYOUTS.items()} | {
     "orientation": orientation.DIMENSIONS,
@@ -64,7 +64,7 @@ def _strips(fillers: list[tuple[int, _Filler]], rows: int, columns: int) -> Iter
     length = sum(count for count, _ in fillers)
     most = max(_STRIP_ROWS, _STRIP_VALUES // (length * columns))
     for top in range(0, rows, most):
-        out, first = np.empty((length, min(most, rows - top), columns), np.float32), 0
+        out, first = aligned_empty((length, min(most, rows - top), columns)), 0
         for count, fill in fillers:
             fill(top, out[first : first + count])
             first += count

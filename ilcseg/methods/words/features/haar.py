@@ -28,6 +28,7 @@ from ilcseg.runtime.simd import (
     real,
     root,
     running,
+    scratch,
     splat_wide,
     store,
     store_some,
@@ -93,7 +94,8 @@ def _integrate(
     """(ys, channels, xs and room for a load): the sums from the first of `ys` and the left side."""
     length = -(-width // WIDE) * WIDE
     corners = np.empty((len(ys), channels, len(xs) + WIDE), np.int32)
-    sums, so_far = np.zeros((channels, length), np.int32), np.zeros(WIDE + length, np.int32)
+    sums = scratch(channels * length, np.int32).reshape(channels, length)
+    so_far = scratch(WIDE + length, np.int32)
     for edge in range(len(ys)):
         top, bottom = ys[max(edge - 1, 0)] - ys[0], ys[edge] - ys[0]
         _add_rows(integral, int(top), int(bottom), margin, reach, scale, sums)
@@ -173,7 +175,7 @@ def _normalised_bin_sums(
         corners.shape,
         out.shape,
     )
-    norms, sums = np.empty((height, width), np.float32), np.empty((dimensions, WIDE), np.float32)
+    norms, sums = np.empty((height, width), np.float32), scratch(dimensions * WIDE, np.float32)
     for y in range(height):
         for x in range(0, width, WIDE):
             norm, feature = splat_wide(0), 0

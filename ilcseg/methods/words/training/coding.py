@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays, under
 from ilcseg.methods.protocol import Job, Made
+from ilcseg.methods.words.codebooks.ferns import Ferns, grow_fern
 from ilcseg.methods.words.codebooks.forest import Forest
 from ilcseg.methods.words.codebooks.growing import grow_tree
 from ilcseg.methods.words.codebooks.hkm import grow_kmeans_tree
@@ -19,13 +21,15 @@ from ilcseg.samples import Sample
 
 # With little labelled data the codebook stays small: a word has this many samples, on average.
 _SAMPLES_PER_WORD = 4
+# Ferns have so few tests that this many samples settle them.
+_FERN_JURY = 25_000
 
 
 def codebook(job: Job[WordsConfig], made: Made) -> Arrays:
     extracted = made["extract"]
     config, of_size = job.config, extracted["sample/sizes"]
     sizes = len(config.features.sizes)
-    count = 1 if config.codebook.shared else sizes
+    count = len(config.codebook_kinds)
     arrays: Arrays = {"codebook/channels": extracted["channels"]}
     for number in range(count):
         members = np.flatnonzero(of_size % count == number)
@@ -52,7 +56,8 @@ def _grow(
     most = len(members) // _SAMPLES_PER_WORD
     if not len(members):  # No point of this size's grid fell on a scribble.
         members = np.array([0])
-    if settings.kind == "hkm":
+    kind = job.config.codebook_kinds[number]
+    if kind == "hkm":
         return grow_kmeans_tree(
             descriptors[:, members],
             words=min(words, most),
@@ -61,6 +66,11 @@ def _grow(
             parallel=job.executor.threads,
         )
     leaves = max(2, min(words // settings.trees, most))
+    if kind == "ferns":
+        jury = members[:: -(-len(members) // _FERN_JURY)]
+        sample = descriptors.take(jury, axis=1), extracted["sample/labels"][jury]
+        grow = partial(grow_fern, *sample, int(math.log2(leaves)), max(1, settings.tries // 2))
+        return Ferns.pack(job.executor.threads(grow, seeds.tolist()))
 
     def tree(seed: int) -> tuple[Array, Array]:
         return grow_tree(

@@ -32,18 +32,25 @@ def extract(job: Job[WordsConfig], made: Made) -> Arrays:
         *job.executor.map(_label, images, (config, samples), "reading masks", job.memory),
         strict=True,
     )
-    sampled = [unpack(own, sizes)[: max(1, _SAMPLED_VIEWS // len(images))] for own in packed]
-    counts = np.zeros((sizes, classes), np.int64)
-    for grids in chain.from_iterable(sampled):
-        counts += [np.bincount(grid[grid != VOID], minlength=classes) for grid in grids]
-    if not counts[0].any():
+    chosen = config.codebook_images(len(images))
+    firsts = [unpack(own, sizes)[: max(1, _SAMPLED_VIEWS // len(chosen))] for own in packed]
+    counts = np.zeros((len(images), sizes, classes), np.int64)
+    for image, own in enumerate(firsts):
+        for grids in own:
+            counts[image] += [np.bincount(grid[grid != VOID], minlength=classes) for grid in grids]
+    if not (finest := counts[:, 0].sum(axis=0)).any():
         raise InputError(
             "no labelled pixel is left at the working size; label more, or raise "
             "features.working_size"
         )
-    chances = [_fair_chances(size, config.features.samples // sizes) for size in counts]
+    # A class that the chosen images lack brings in those that have it.
+    lacking = counts[chosen, 0].sum(axis=0) == 0
+    chosen = np.union1d(chosen, np.flatnonzero(counts[:, 0, lacking].any(axis=1))).tolist()
+    wanted = config.features.samples // sizes
+    chances = [_fair_chances(size, wanted) for size in counts[chosen].sum(axis=0)]
+    sampled = {image: firsts[image] for image in chosen}
     channels = samples[0].image().shape[2]
-    if config.codebook.kind == "erf" and dimensions(config.features, channels) > FEATURE_LIMIT:
+    if config.codebook.kind != "hkm" and dimensions(config.features, channels) > FEATURE_LIMIT:
         raise InputError(
             f"these descriptors and bands give {dimensions(config.features, channels)} values, and "
             f"a forest takes {FEATURE_LIMIT}; choose fewer `features.descriptors` or bands"
@@ -51,7 +58,7 @@ def extract(job: Job[WordsConfig], made: Made) -> Arrays:
     return {
         "channels": np.array([channels]),
         "views": np.array(list(chain.from_iterable(views))),
-        "frequencies": np.where(counts[0], counts[0] / counts[0].sum(), 1.0),
+        "frequencies": np.where(finest, finest / finest.sum(), 1.0),
         **under("sample", _draw(job, views, sampled, chances, channels)),
         **under("labels", join(packed)),
     }
@@ -85,16 +92,16 @@ def _fair_chances(counts: Array, wanted: int) -> Array:
 def _draw(
     job: Job[WordsConfig],
     views: Sequence[list[View]],
-    sampled: list[list[list[Array]]],
+    sampled: dict[int, list[list[Array]]],
     chances: list[Array],
     channels: int,
 ) -> Arrays:
-    """Draw from each image's first views, whose labels on the grids are `sampled`."""
+    """Draw from some images' first views, whose labels on the grids are `sampled`."""
     picks: list[list[_Picks]] = []
     labels, sizes = [], []
-    for image, (own, labelled) in enumerate(zip(views, sampled, strict=True)):
+    for image, labelled in sampled.items():
         rng = np.random.default_rng([job.config.seed, image, 1])
-        picks.append([(view, []) for view in own[: len(labelled)]])
+        picks.append([(view, []) for view in views[image][: len(labelled)]])
         for (_, points), grids in zip(picks[-1], labelled, strict=True):
             for size, grid in enumerate(grids):
                 points.append(np.flatnonzero(rng.random(grid.size) < chances[size][grid.ravel()]))
@@ -110,6 +117,7 @@ def _draw(
     ):
         room[:, : part.shape[1]], room = part, room[:, part.shape[1] :]
     return {
+        "images": np.array([*sampled]),
         "descriptors": descriptors,
         "labels": np.concatenate(labels),
         "sizes": np.concatenate(sizes),

@@ -80,9 +80,9 @@ class View(NamedTuple):
 @lean_kernel
 def _look_up(tables: Array, pixels: Array) -> None:
     """cv2.LUT with a table for each channel, in place and in half the time."""
-    for pixel in range(len(pixels)):
-        for channel in range(len(tables)):
-            pixels[pixel, channel] = tables[channel, pixels[pixel, channel]]
+    for channel, table in enumerate(tables):
+        for pixel in range(len(pixels)):
+            pixels[pixel, channel] = table[pixels[pixel, channel]]
 
 
 def choose_views(
