@@ -97,7 +97,7 @@ def test_overlays_probabilities_and_areas_are_the_models(cli, files, any_model, 
     done = cli("segment", any_model, "in", "-o", "out", *options)
     assert done.code == 0
     model = ilcseg.load(any_model)
-    result = model.segment(files.picture())
+    result = model.segment(files.picture(), scale="native")
     with h5py.File("out/a.probabilities.h5") as file:
         assert tuple(file["classes"].asstr()) == model.classes
         np.testing.assert_allclose(file["probabilities"], result.probabilities, atol=1e-6)

@@ -172,9 +172,9 @@ def test_the_preset_chooses_the_schema_and_yields_to_the_file():
     assert isinstance(config_from_dict({"preset": "scenes", "data": data}), ScenesConfig)
     default = config_from_dict({"data": data})
     assert isinstance(default, FastConfig)
-    assert (default.preset, default.codebook.words) == ("fast", 160_000)
+    assert (default.preset, default.codebook.words) == ("fast", 163_840)
     changed = config_from_dict({"data": data, "codebook": {"trees": 5}}).codebook
-    assert (changed.trees, changed.words) == (5, 160_000)
+    assert (changed.trees, changed.words) == (5, 163_840)
 
 
 @pytest.mark.parametrize(
