@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 import ilcseg
-from bench.peer import PEERS, peer_class
+from bench.peer import PEERS, mean_iou, peer_class
 from bench.results import Ratio, ratio_table, side_by_side
 from bench.scribbles import short_strokes
 from bench.setup import Setup
@@ -47,7 +47,7 @@ def lab(setup: Setup) -> Iterator[str]:
             for seed in (*range(setup.draws), None):
                 dataset = whole if seed is None else scribbled(whole, seed)
                 trained = train(contestant, dataset, setup.scratch, setup.executor.jobs)
-                trials.append((mean_iou(trained, whole, setup.executor), trained.seconds))
+                trials.append((mean_iou(trained.label, whole, setup.executor), trained.seconds))
             *draws, masks = trials
             ious, seconds = np.reshape(draws, (-1, 2)).T
             spread = f"{ious.mean():.1f} ({ious.min():.1f} to {ious.max():.1f})" if draws else ""
@@ -68,7 +68,7 @@ def unet(setup: Setup) -> Iterator[str]:
     theirs, ours = (train(name, drive, setup.scratch, 1) for name in ("unet", "fast"))
     images = [sample.image() for sample in drive.samples(drive.test[: setup.image_count])]
     times = side_by_side({"unet": theirs.label, "fast": ours.label}, images)
-    ious = (mean_iou(each, drive, setup.executor) for each in (theirs, ours))
+    ious = (mean_iou(each.label, drive, setup.executor) for each in (theirs, ours))
     yield ratio_table(
         "The fast preset against the small U-Net on drive, on one thread",
         [
@@ -115,9 +115,11 @@ def train(contestant: str, dataset: Dataset, scratch: Path, jobs: int) -> Traine
     middle = time.process_time()
     model = ilcseg.train(config, jobs=jobs)
     end, values = time.process_time(), model.legend.values
+    # Some of dubai's images are larger than the two that have scribbles.
+    scale = None if model.config.working_size else "native"
 
     def label(rgb: Array) -> Array:
-        labels = model.segment(rgb).labels
+        labels = model.segment(rgb, scale=scale).labels
         return labels if values[-1] == len(values) - 1 else np.take(values, labels)
 
     return Trained(label, end - middle, end - start)
@@ -147,17 +149,3 @@ def initialised(folder: Path, preset: str, jobs: int) -> Path:
         if ending.code:
             raise
     return config
-
-
-def mean_iou(trained: Trained, dataset: Dataset, executor: Executor) -> float:
-    """In percent, on the test split."""
-    classes = len(dataset.legend.names)
-
-    def confusion(index: int) -> Array:
-        rgb, truth = dataset.read(dataset.test[index])
-        pairs = (truth * classes + trained.label(rgb))[truth != VOID]
-        return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
-
-    counts = np.sum(executor.threads(confusion, range(len(dataset.test))), axis=0)
-    hits = np.diag(counts)
-    return float(100 * np.mean(hits / (counts.sum(axis=0) + counts.sum(axis=1) - hits)))

@@ -77,6 +77,20 @@ def score(
     return Metrics(tally, dataset.legend.names, dataset.description)
 
 
+def mean_iou(label: Callable[[Array], Array], dataset: Dataset, executor: Executor) -> float:
+    """In percent, on the test split, of a function from an image to its labels."""
+    classes = len(dataset.legend.names)
+
+    def confusion(index: int) -> Array:
+        rgb, truth = dataset.read(dataset.test[index])
+        pairs = (truth * classes + label(rgb))[truth != VOID]
+        return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
+
+    counts = np.sum(executor.threads(confusion, range(len(dataset.test))), axis=0)
+    hits = np.diag(counts)
+    return float(100 * np.mean(hits / (counts.sum(axis=0) + counts.sum(axis=1) - hits)))
+
+
 def peer_class(name: str) -> type:
     """Imported only now, as some need torch. Each takes (dataset, executor, balance)."""
     module, attribute = PEERS[name]
