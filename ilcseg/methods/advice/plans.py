@@ -15,7 +15,7 @@ _ROOMY_WIDTH, _LARGE_WIDTH = 8, 48
 _LARGEST_SIZE = 3600
 # The weight of a coarse model that has learned from strokes, unless a trial asks for more.
 _SCRIBBLE_CONTEXT = 0.2
-_SCRIBBLE_STEPS = 600
+_SCRIBBLE_STEPS, _MASK_STEPS = 600, 3000
 # Strokes are too few to show how light and colour vary.
 _SCRIBBLED_PICTURES = {"flatten": 1.0, "variety": 2.5}
 # A few patches show each class's spectrum, which needs planes at the full scale, but no shapes.
@@ -46,6 +46,8 @@ class Plan(NamedTuple):
             detail |= {"flatten": 0.0, "variety": 0.2}
         if traits.scribbled or traits.labelled < _FEW_PIXELS:
             detail["context"] = _SCRIBBLE_CONTEXT
+        else:
+            detail["steps"] = _MASK_STEPS
         if traits.scribbled:
             detail["steps"] = _SCRIBBLE_STEPS
             detail |= _SCRIBBLED_BANDS if traits.measured else _SCRIBBLED_PICTURES
