@@ -110,8 +110,8 @@ class FileSample:
         return self.pair.shape_in(self.profile.open(self.pair.image))
 
     def image(self) -> Array:
-        pair = self.pair
-        return self.profile.picture(self.profile.open(pair.image), pair.window, pair.plane).values
+        raster = self.profile.open(self.pair.image, eager=True)
+        return self.profile.picture(raster, self.pair.window, self.pair.plane).values
 
     def labels(self) -> Array:
         pair, image = self.pair, self.profile.open(self.pair.image)
