@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from ilcseg.arrays import Array, Arrays, group, under
+from ilcseg.methods.pixels.probabilities import class_gains
 from ilcseg.methods.protocol import Segmentation
 from ilcseg.runtime.jit import kernel
 from ilcseg.runtime.simd import LANES, load, splat, store, total
@@ -82,17 +83,25 @@ class Calibration:
         return cls(factors, own["errors"], int(own["images"]), power)
 
 
-@kernel
 def divide(probabilities: Array, factors: Array, power: int, counted: Array | None) -> Array:
     """(K,) how many of the contiguous (pixels, K) float32 each class gets, of all or of some."""
-    classes, flat = len(factors), probabilities.reshape(-1)
     # A pixel's last lanes reach into the next pixel, or beyond the block. Zeros silence them.
-    width = -(-classes // LANES) * LANES
-    weights, least, sums = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width)
-    weights[:classes] = factors / factors.max()
-    least[:classes] = 1e-9  # Smaller ones would have subnormal powers, which are slow.
+    weights = class_gains(factors / factors.max())
+    least = class_gains(np.full(len(factors), 1e-9))  # Less has subnormal powers, which are slow.
+    sums = np.zeros(len(weights))
+    if counted is None:
+        counted = np.ones(len(probabilities), bool)
+    _divide(probabilities, weights, least, power, counted, sums)
+    return sums[: len(factors)]
+
+
+@kernel
+def _divide(
+    probabilities: Array, weights: Array, least: Array, power: int, counted: Array, sums: Array
+) -> None:
+    classes, width, flat = probabilities.shape[1], len(weights), probabilities.reshape(-1)
     block, shares = np.zeros(_BLOCK * classes + LANES, np.float32), np.empty(_BLOCK, np.float32)
-    parts, gathered = np.empty(_BLOCK * width, np.float32), np.empty(width, np.float32)
+    parts, gathered = np.empty(_BLOCK * width, np.float32), np.empty(LANES, np.float32)
     for first in range(0, len(probabilities), _BLOCK):
         given = flat[first * classes : (first + _BLOCK) * classes]
         for at in range(len(given)):
@@ -107,13 +116,11 @@ def divide(probabilities: Array, factors: Array, power: int, counted: Array | No
                 part = part * part if power == 4 else part
                 store(parts, pixel * width + lane, part)
                 whole = whole + part
-            shares[pixel] = np.float32(1) / total(whole)
-            if counted is not None:
-                shares[pixel] *= counted[first + pixel]
+            shares[pixel] = np.float32(counted[first + pixel]) / total(whole)
         for lane in range(0, width, LANES):
             own = splat(0)
             for pixel in range(pixels):
                 own = own + load(parts, pixel * width + lane) * shares[pixel]
-            store(gathered, lane, own)
-        sums += gathered
-    return sums[:classes]
+            store(gathered, 0, own)
+            for at in range(LANES):
+                sums[lane + at] += gathered[at]

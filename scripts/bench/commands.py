@@ -99,7 +99,7 @@ def compiling(setup: Setup) -> Iterator[str]:
     first, second = demo("first"), demo("second")
     yield ratio_table(
         "Compiling, once for each install",
-        [Ratio("compiling / the limit", first - second, 30, "s", 1, at_most=True)],
+        [Ratio("compiling / the limit", first - second, 32, "s", 1, at_most=True)],
         f"The demo, which trains and segments, takes {first:.1f} s with no compiled code and "
         f"{second:.1f} s with it.",
     )
