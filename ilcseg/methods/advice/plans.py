@@ -53,12 +53,11 @@ class Plan(NamedTuple):
             detail |= _SCRIBBLED_BANDS if traits.measured else _SCRIBBLED_PICTURES
             why = "strokes do not show how fine the structures are"
         else:
-            thin = traits.width(1 / 8)
-            why = (
-                f"{thin.name!r} is about {thin.pixels:.0f} pixels wide"
-                if thin.name
-                else "it may help"
-            )
+            thin, size = traits.width(1 / 8), self.working_size
+            width = thin.share * size if size else thin.pixels
+            why = "it sharpens the edges"
+            if thin.name and width < _LARGE_WIDTH:
+                why = f"{thin.name!r} is about {width:.0f} pixels wide at that scale"
         return [*advice, Advice(f"The pixel step is on, as {why}.", "detail", detail)]
 
 
