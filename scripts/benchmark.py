@@ -15,6 +15,7 @@ from pathlib import Path
 SECTIONS = {
     "probe": ("segmenting", "the fast preset against the ResNet-18 probe"),
     "forest": ("segmenting", "the paper's scheme against the scikit-image forest"),
+    "frontier": ("frontier", "a plot of accuracy against time, for all presets and peers"),
     "quantize": ("segmenting", "each descriptor and codebook against dense SIFT"),
     "sizes": ("segmenting", "four image sizes, on one and two threads"),
     "scale": ("segmenting", "time for each pixel at 12 megapixels"),

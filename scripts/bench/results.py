@@ -1,7 +1,7 @@
 """Timing side by side, and the tables in which sections answer."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -12,10 +12,10 @@ _ROUNDS = 3
 
 
 def side_by_side(
-    contestants: Mapping[str, Callable[[Array], object]], images: Sequence[Array]
-) -> dict[str, float]:
+    contestants: Mapping[Hashable, Callable[[Array], object]], images: Sequence[Array]
+) -> dict[Hashable, float]:
     """Median milliseconds an image. They take turns, so a busy spell slows them all alike."""
-    times: dict[str, list[float]] = {name: [] for name in contestants}
+    times: dict[Hashable, list[float]] = {name: [] for name in contestants}
     for function in contestants.values():
         function(images[-1])  # Loads the compiled code.
     for turn in range(_ROUNDS):

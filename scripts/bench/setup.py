@@ -33,6 +33,12 @@ _RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     **{name: (name, {}) for name in ("graz02-fast", FAST, "voc2007-fast", PAPER, "scenes")},
 }
 MODELS = tuple(_RECIPES)
+_RECIPES |= {
+    "stanford-ilc": (PAPER, {"data.layout": "stanford"}),
+    "stanford-scenes": ("scenes-best", {"data.layout": "stanford", "data.classes": None}),
+}
+#: Each preset, on all of Stanford's classes.
+STANFORD_MODELS = (FAST, "stanford-accurate", "stanford-ilc", "stanford-scenes")
 VGA = (640, 480)
 #: A peer's speed does not depend on how many images it learned from.
 PEER_IMAGES = 12
