@@ -8,8 +8,8 @@ from ilcseg.methods.protocol import Advice, Job
 
 # Cells are coarser than `fast`'s, so structures up to this many pixels wide get the pixel step.
 _SHARP_WIDTH = 16
-# With strokes: the weight of the head's scores beside the pixel step's, and megapixels of copies.
-_SCRIBBLE_CONTEXT, _SCRIBBLE_AUGMENT = 0.25, 5
+# Megapixels of copies.
+_SCRIBBLE_AUGMENT = 5
 
 
 def advise(job: Job[AccurateConfig], size_asked: bool) -> list[Advice]:
@@ -25,5 +25,5 @@ def _advice(plan: Plan, traits: Traits, size_asked: bool) -> list[Advice]:
     sharp = (thin.share * size if size else thin.pixels) < _SHARP_WIDTH
     scale, *step = advice = plan._replace(working_size=size, step=plan.step or sharp).advice(traits)
     if step and traits.scribbled:
-        scale.keys["augment"], step[0].keys["context"] = _SCRIBBLE_AUGMENT, _SCRIBBLE_CONTEXT
+        scale.keys["augment"] = _SCRIBBLE_AUGMENT
     return advice
