@@ -74,6 +74,9 @@ def _arrays(*tensors: torch.Tensor) -> list[Array]:
 
 def _crop(rgb: Array, labels: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Around a labelled pixel, which scribbles have few of."""
+    if min(labels.shape) < _SIDE:
+        beyond = [(0, max(_SIDE - side, 0)) for side in labels.shape]
+        rgb, labels = np.pad(rgb, [*beyond, (0, 0)]), np.pad(labels, beyond, constant_values=VOID)
     while labels[centre := tuple(rng.integers(labels.shape))] == VOID:
         pass
     corner = np.clip(centre - rng.integers(_SIDE, size=2), 0, np.subtract(labels.shape, _SIDE))
