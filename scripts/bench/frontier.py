@@ -98,6 +98,7 @@ def _plot(points: list[Point], path: Path) -> None:
     axes.set_xlabel("Milliseconds for an image, on one thread")
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.grid(alpha=0.3)
+    axes.margins(0.08)
     for method in dict.fromkeys(point.method for point in points):
         _, sizes, times, ious = zip(*(p for p in points if p.method == method), strict=True)
         is_ours = len(sizes) == 1

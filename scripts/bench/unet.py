@@ -111,6 +111,7 @@ class UNet:
             nn.functional.cross_entropy(scores, truth, weights, ignore_index=VOID).backward()
             optimizer.step()
             schedule.step()
+        torch.set_num_threads(1)  # Or another peer would be timed on all of them.
         self._run = network.exported()
 
     def _planes(self, rgb: Array) -> Array:
