@@ -18,7 +18,7 @@ from ilcseg.methods.pixels.probabilities import checked_gains
 from ilcseg.methods.pixels.segmentation import GridSegmentation, shares
 from ilcseg.methods.protocol import Segmentation
 from ilcseg.runtime.jit import kernel
-from ilcseg.runtime.simd import padded
+from ilcseg.runtime.simd import NATIVE, load_native, padded, splat_native, store, where_less
 
 #: A tile's planes stay in the processor's last cache.
 TILE_PIXELS = 120_000
@@ -157,17 +157,20 @@ def _choose(
 ) -> None:
     """Fill a box of the labels with the best class, with the gains and without."""
     top, bottom, left, right = box
-    best = np.empty(right - left, np.float32)
+    chosen = np.empty(right - left + NATIVE, np.float32)
     for y in range(bottom - top):
         start = layout[3] + (corner[0] + y) * (layout[2] + 1) + corner[1]
         for out, share in ((labels, 1), (unbalanced, 0)):
+            for x in range(0, right - left, NATIVE):
+                best, winner = splat_native(-1e30), splat_native(0)
+                for label in range(len(log_gains)):
+                    own = load_native(scores, label * scores.shape[1] + start + x)
+                    own = own + log_gains[label] * np.float32(share)
+                    best, winner = max(best, own), where_less(best, own, label, winner)
+                store(chosen, x, winner)
             line = out[top + y, left:right]
-            best[:] = -np.inf
-            for label in range(len(log_gains)):
-                own, gain = scores[label, start:], log_gains[label] * np.float32(share)
-                for x in range(len(best)):
-                    line[x] = label if own[x] + gain > best[x] else line[x]
-                    best[x] = max(best[x], own[x] + gain)
+            for x in range(len(line)):
+                line[x] = np.int32(chosen[x])
 
 
 @kernel
