@@ -19,10 +19,10 @@ def advise(job: Job[AccurateConfig], size_asked: bool) -> list[Advice]:
 
 
 def _advice(plan: Plan, traits: Traits, size_asked: bool) -> list[Advice]:
-    size, thin = plan.working_size, traits.width(1 / 8)
+    size = plan.working_size
     if size and not size_asked:
         size = max(size, USUAL_SIZE)
-    sharp = (thin.share * size if size else thin.pixels) < _SHARP_WIDTH
+    sharp = traits.width(1 / 8).at(size) < _SHARP_WIDTH
     scale, *step = advice = plan._replace(working_size=size, step=plan.step or sharp).advice(traits)
     if step and traits.scribbled:
         scale.keys["augment"] = _SCRIBBLE_AUGMENT

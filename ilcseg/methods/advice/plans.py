@@ -53,8 +53,8 @@ class Plan(NamedTuple):
             detail |= _SCRIBBLED_BANDS if traits.measured else _SCRIBBLED_PICTURES
             why = "strokes do not show how fine the structures are"
         else:
-            thin, size = traits.width(1 / 8), self.working_size
-            width = thin.share * size if size else thin.pixels
+            thin = traits.width(1 / 8)
+            width = thin.at(self.working_size)
             why = "it sharpens the edges"
             if thin.name and width < _LARGE_WIDTH:
                 why = f"{thin.name!r} is about {width:.0f} pixels wide at that scale"
@@ -68,8 +68,7 @@ def plans(job: Job[Config], traits: Traits, size_asked: bool) -> list[Plan]:
     if not size_asked:
         return found
     size = job.config.working_size
-    thin = traits.width(1 / 8)
-    sharp = (thin.share * size if size else thin.pixels) < _SHARP_WIDTH
+    sharp = traits.width(1 / 8).at(size) < _SHARP_WIDTH
     return [
         Plan(size, plan.upright, plan.step if traits.scribbled else sharp, "that scale is given")
         for plan in found

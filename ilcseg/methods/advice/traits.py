@@ -45,6 +45,10 @@ class Width(NamedTuple):
     pixels: float
     name: str
 
+    def at(self, working_size: int | None) -> float:
+        """In pixels of the picture at that size."""
+        return self.share * working_size if working_size else self.pixels
+
 
 @dataclass(frozen=True)
 class Traits:

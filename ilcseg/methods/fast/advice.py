@@ -30,9 +30,8 @@ def _advice(plan: Plan, traits: Traits) -> list[Advice]:
     scale, *step = advice = plan.advice(traits)
     if not step:
         return advice
-    width = traits.width(1 / 2)
     size = plan.working_size
-    fine = traits.scribbled or (width.share * size if size else width.pixels) < _FINE_WIDTH
+    fine = traits.scribbled or traits.width(1 / 2).at(size) < _FINE_WIDTH
     reduction = min(round(size / _WORDS_SIZE), 8) if size else 1 + fine
     if reduction > 1:
         scale.keys["reduction"] = reduction
