@@ -1,7 +1,7 @@
 """The section that plots accuracy against time, for every preset and peer."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,8 +82,7 @@ def _peer(name: str, size: int, dataset: Dataset, setup: Setup) -> Labeller:
     if name in _SCALE_THEMSELVES:
         probe = peer_class(name)(dataset, setup.executor, working_size=size)
         return lambda rgb: probe.segment(rgb).labels
-    parts = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
-    peer = peer_class(name)(_Scaled(**parts, size=size), setup.executor)
+    peer = peer_class(name)(_Scaled(**vars(dataset), size=size), setup.executor)
 
     def label(rgb: Array) -> Array:
         small = resize(rgb, working_shape(rgb.shape, size))
